@@ -1,0 +1,1 @@
+"""One agent: the model client, its loop, permissions and tools."""

@@ -1,0 +1,1 @@
+"""Briefs, events, statuses and errors: plain data, no I/O."""

@@ -1,0 +1,13 @@
+"""A reusable kind of instance."""
+
+from msgspec import Struct
+
+
+class Role(Struct, frozen=True):
+    name: str
+    description: str = ""
+    instructions: str = ""
+    tools: tuple[str, ...] | None = None  # None: all that the instance would have
+    model: str | None = None  # a model's id or a tier
+    enabled: bool = True
+    read_only: bool = False

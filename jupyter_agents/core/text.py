@@ -1,0 +1,34 @@
+"""Shortening and cleaning text."""
+
+from typing import Any
+
+Json = dict[str, Any]
+
+
+def clip(text: str, limit: int, advice: str = "") -> str:
+    """At most about `limit` characters: the head and the tail, and how much was cut."""
+    if len(text) <= limit:
+        return text
+    head, tail = limit * 2 // 3, limit // 3
+    notice = f"{len(text) - head - tail:,} characters cut. {advice}".strip()
+    return f"{text[:head]}\n[… {notice}]\n{text[-tail:]}"
+
+
+def headline(text: str, limit: int = 80) -> str:
+    """The start of a text on one line."""
+    line = " ".join(text[: limit * 8].split())
+    return line if len(line) <= limit else line[: limit - 1].rstrip() + "…"
+
+
+def visible(text: str) -> str:
+    """The text with control, zero-width and direction characters spelled out."""
+    return "".join(c if c.isprintable() or c == "\n" else f"⟨U+{ord(c):04X}⟩" for c in text)
+
+
+def encodable(text: str) -> str:
+    """The text without lone surrogates, which neither JSON nor SQLite can hold."""
+    return text if text.isascii() else text.encode(errors="replace").decode()
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,1 @@
+"""The record: where it lives, its schema, and reading and writing it."""

@@ -1,0 +1,1 @@
+"""Files and processes: snapshots, worktrees, copies, the sandbox, merging."""
