@@ -39,4 +39,4 @@ class Brief(Struct, frozen=True, omit_defaults=True):
     team: str | None = None
     resources: dict[str, float] | None = None
     context: tuple[str, ...] = ()  # further paragraphs for the first message
-    options: Json = {}  # noqa: RUF012 (msgspec copies it) of a task or a run
+    options: Json = {}  # of a task or a run

@@ -48,6 +48,6 @@ class State(Struct, frozen=True):
     error: str | None = None
     work: Work | None = None
     merges: tuple[Merged, ...] = ()
-    details: Json = {}  # noqa: RUF012 (msgspec copies it)
+    details: Json = {}
     report: str | None = None
     rev: int = 0  # the `seq` of its latest event
