@@ -1,0 +1,5 @@
+"""The model client."""
+
+from .catalog import TIERS
+
+__all__ = ["TIERS"]
