@@ -5,7 +5,15 @@ from typing import Literal
 from msgspec import Struct
 
 Scope = Literal["once", "task", "always"]
-Risk = Literal["unsandboxed", "network", "project", "outside", "secret", "external"]
+Risk = Literal[
+    "unsandboxed",  # there is no sandbox, or the user turned it off
+    "leave_sandbox",  # there is one, and the call asks to run outside it
+    "network",
+    "project",  # changes the project folder itself
+    "outside",  # reads outside the project
+    "secret",
+    "external",  # acts through another program, such as an MCP server
+]
 
 
 class Action(Struct, frozen=True):
