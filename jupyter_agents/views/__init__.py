@@ -1,0 +1,1 @@
+"""Widgets, and the static HTML and text that stand in for them."""

@@ -1,0 +1,25 @@
+"""The dashboard, in a cell."""
+
+from typing import TYPE_CHECKING
+
+from ..engine.engine import Engine
+from . import static
+from .output import Output
+from .sections import Board
+from .text import describe
+
+if TYPE_CHECKING:
+    from .widget import View
+
+
+def display(engine: Engine) -> None:
+    def text() -> str:
+        return describe(engine.record.select(parent=None)[::-1], engine.record.requests())
+
+    Output(engine, Board(), static.board, text).show()
+
+
+def widget(engine: Engine) -> "View":
+    from .widget import View
+
+    return View(engine, Board())

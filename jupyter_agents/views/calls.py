@@ -1,0 +1,58 @@
+"""What a view can ask for once, and what its buttons do. Both carriers end here."""
+
+import asyncio
+from collections.abc import Callable
+from typing import Any
+
+from msgspec import to_builtins
+
+from ..core.errors import unknown
+from ..core.text import Json
+from ..engine.engine import Engine
+from ..store.record import Record
+from . import transcript
+from .feed import EXPECTED, on_engine, problem
+from .queries import Listed
+from .rows import AWAITS_REVIEW
+
+
+def _brief(record: Record, id: str) -> Any:
+    record.state(id)
+    return record.brief(id)
+
+
+def _members(record: Record, key: str) -> Json:
+    """The ids that a group's buttons act on."""
+    ids = Listed(key).members(record)
+    reviewable = {id for (id,) in record.query(f"SELECT id FROM instances WHERE {AWAITS_REVIEW}")}
+    return {"all": ids, "reviewable": [id for id in ids if id in reviewable]}
+
+
+_FROM_RECORD: dict[str, Callable[..., Any]] = {
+    "brief": _brief,
+    "members": _members,
+    "transcript": transcript.entries,
+    "figures": transcript.figures,
+    "messages": transcript.team_messages,
+}
+READS = frozenset({*_FROM_RECORD, "review", "branches", "settings", "grants", "roles"})
+ACTIONS = frozenset(
+    {"answer", "cancel", "send", "retry", "resume", "resolve", "merge", "merge_all", "undo"}
+    | {"discard", "restore", "fetch", "switch", "start", "configure", "revoke", "save_role"}
+    | {"pull_request"}
+)
+
+
+async def respond(engine: Engine, op: str, arguments: Json) -> Json:
+    """`{"data": …}`, or `{"problem": …}` for what the user should be told."""
+    try:
+        if op in _FROM_RECORD:
+            data = await asyncio.to_thread(_FROM_RECORD[op], engine.record, **arguments)
+        elif op in READS | ACTIONS:
+            by = {"by": "browser"} if op == "answer" else {}
+            data = await on_engine(engine.command(op, arguments | by))
+        else:
+            raise ValueError(unknown("operation", op, READS | ACTIONS))
+    except EXPECTED as error:
+        return {"problem": problem(error)}
+    return {"data": to_builtins(data, enc_hook=str)}

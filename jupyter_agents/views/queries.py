@@ -1,0 +1,131 @@
+"""What a view asks for. Each query is read from the record, by a kernel or by the server."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from itertools import islice
+
+from msgspec import Struct, structs, to_builtins
+
+from ..core.state import State
+from ..core.status import ACTIVE, Status
+from ..core.text import Json, clip
+from ..store.database import encode
+from ..store.record import Record
+from .plan import graph
+from .rows import AWAITS_REVIEW, requests_of, row, sibling_rows
+
+REPORT_SHOWN = 20_000
+FILES_SHOWN = 200
+# In a long group, the rows that are shown first.
+_URGENT = (Status.NEEDS_YOU, Status.FAILED, Status.INTERRUPTED, Status.RUNNING)
+
+
+class Query(Struct, frozen=True, tag_field="view", tag=str.lower, omit_defaults=True):
+    def members(self, record: Record) -> Collection[str] | None:
+        """The agents whose events, or whose instances' events, change the answer. None: all."""
+        return None
+
+    def read(self, record: Record) -> Json:
+        """For a view that loads what it shows by a call, the answer only says when to."""
+        return {}
+
+
+class Agent(Query, frozen=True):
+    id: str
+
+    def members(self, record: Record) -> Collection[str]:
+        return [self.id]
+
+    def read(self, record: Record) -> Json:
+        state = record.state(self.id)
+        children = record.select(parent=self.id) if state.kind != "instance" else []
+        plan = state.details.get("plan", [])
+        work = state.work and structs.replace(
+            state.work,
+            files=state.work.files[:FILES_SHOWN],
+            artifacts=state.work.artifacts[:FILES_SHOWN],
+            out_of_scope=state.work.out_of_scope[:FILES_SHOWN],
+        )
+        return row(state) | {
+            "report": state.report and clip(state.report, REPORT_SHOWN, "See .report."),
+            "error": state.error and clip(state.error, REPORT_SHOWN),
+            "tokens": [state.input_tokens, state.output_tokens],
+            "work": to_builtins(work),
+            "artifacts": len(state.work.artifacts) if state.work else 0,
+            "merges": [{"commit": m.commit, "files": len(m.files)} for m in state.merges],
+            "details": state.details,
+            "children": sibling_rows(children, plan),
+            "total_cost": _total([member.cost for member in (state, *children)]),
+            "graph": _graph(state, children),
+            "parent_kind": state.parent
+            and record.column("kind", id=state.parent).get(state.parent),
+            **requests_of(record, [self.id]),
+        }
+
+
+class Listed(Query, frozen=True):
+    """About a list of agents, which is kept in the record so that notebooks stay small."""
+
+    key: str
+
+    @staticmethod
+    def key_for(record: Record, ids: Sequence[str]) -> str:
+        return record.share({"ids": list(ids)})
+
+    def members(self, record: Record) -> list[str]:
+        ids: list[str] = record.shared(self.key)["ids"]
+        return ids
+
+
+class Group(Listed, frozen=True):
+    limit: int = 16
+    status: str | None = None
+
+    def read(self, record: Record) -> Json:
+        ids = self.members(record)
+        statuses = record.column("status", id=ids)
+        shown = [id for id in ids if id in statuses and self.status in (None, statuses[id])]
+        matching = len(shown)
+        if matching > self.limit:
+            urgent = islice((id for id in shown if statuses[id] in _URGENT), self.limit)
+            shown = list(dict.fromkeys([*urgent, *shown[: self.limit]]))[: self.limit]
+        counts = Counter(statuses.values())
+        ((cost, unpriced, started, ended, scripted, reviewable),) = record.query(
+            "SELECT total(cost), count(*) - count(cost), min(started), max(ended), max(scripted), "
+            f"count(*) FILTER (WHERE {AWAITS_REVIEW}) "
+            "FROM instances WHERE id IN (SELECT value FROM json_each(?))",
+            [encode(ids)],
+        )
+        return {
+            "total": len(statuses),
+            "counts": {status: counts[status] for status in Status if status in counts},
+            "cost": None if unpriced else cost,
+            "started": started,
+            "ended": None if counts.keys() & ACTIVE else ended,
+            "scripted": bool(scripted),
+            "reviewable": reviewable,
+            "matching": matching,
+            "rows": sibling_rows(record.states(shown)),
+            **requests_of(record, ids),
+        }
+
+
+class Diff(Listed, frozen=True):
+    def read(self, record: Record) -> Json:
+        return {"ids": self.members(record)}
+
+
+class Roles(Query, frozen=True):
+    pass
+
+
+def _total(costs: Sequence[float | None]) -> float | None:
+    return None if None in costs else sum(filter(None, costs))
+
+
+def _graph(state: State, children: Sequence[State]) -> str | None:
+    if state.kind != "run" or not state.details.get("plan"):
+        return None
+    statuses = {child.id: child.status for child in children}
+    plan = state.details["plan"]
+    return graph([step | {"status": statuses.get(step.get("instance"))} for step in plan])

@@ -1,0 +1,61 @@
+"""States and requests as the browser gets them. labextension/src/types.ts has the same shapes."""
+
+from collections.abc import Collection, Sequence
+
+from msgspec import to_builtins
+
+from ..core.requests import Ask
+from ..core.state import State
+from ..core.text import Json, headline
+from ..store.record import Record
+from .words import labels
+
+REQUESTS_SHOWN = 20
+# SQL for an agent with finished work that is neither merged nor discarded.
+AWAITS_REVIEW = """(status IN ('done', 'needs_review') AND json_array_length(work, '$.files') > 0
+    AND json_extract(work, '$.isolation') != 'shared')"""
+
+_PLAIN = (
+    *("id", "kind", "name", "title", "status", "parent", "model", "role", "agent", "team"),
+    *("scripted", "created", "started", "ended", "cost", "check_passed", "rev"),
+)
+
+
+def row(state: State) -> Json:
+    """What a line in a list needs: small, whatever the instance did."""
+    files = state.work.files if state.work else ()
+    return {name: getattr(state, name) for name in _PLAIN} | {
+        "label": state.title,
+        "activity": headline(state.activity, 200),
+        "gist": headline(state.error or state.report or "", 200),
+        "changed": len(files),
+        "added": sum(file.added for file in files),
+        "removed": sum(file.removed for file in files),
+        "isolation": state.work and state.work.isolation,
+        "reused": bool(state.details.get("reused")),
+        "pr": state.details.get("pr"),
+    }
+
+
+def sibling_rows(states: Sequence[State], plan: Sequence[Json] = ()) -> list[Json]:
+    named = zip(states, labels(states, plan), strict=True)
+    return [row(state) | {"label": label} for state, label in named]
+
+
+def requests_of(record: Record, ids: Collection[str] | None) -> Json:
+    """The oldest open requests of these agents and of their instances; None means everyone's."""
+    asks = record.requests()
+    if asks and ids is not None:
+        wanted = set(ids)
+        parents = record.column("parent", id=[ask.instance for ask in asks])
+        asks = [ask for ask in asks if wanted & {ask.instance, parents.get(ask.instance)}]
+    shown = asks[:REQUESTS_SHOWN]
+    names = record.column("name", id=[ask.instance for ask in shown])
+    return {"requests": [_request(ask, names[ask.instance]) for ask in shown], "waiting": len(asks)}
+
+
+def _request(ask: Ask, name: str) -> Json:
+    from ..agent.permissions import grant_for
+
+    grants = grant_for(ask.action) if ask.action else []
+    return {**to_builtins(ask), "name": name, "grants": grants}

@@ -1,0 +1,89 @@
+"""The dashboard's queries: every agent of a project, and what deserves a notification."""
+
+from typing import Any
+
+from ..core.status import ACTIVE
+from ..core.text import Json
+from ..store.database import encode
+from ..store.record import Record
+from .queries import Query
+from .rows import AWAITS_REVIEW, requests_of, row, sibling_rows
+
+SECTIONS = ("needs_you", "running", "done")
+_SECTION = f"""CASE
+    WHEN status IN ('needs_you', 'needs_review', 'failed', 'interrupted') OR {AWAITS_REVIEW}
+        OR (status = 'planned' AND kind = 'run')
+        OR (kind != 'instance' AND id IN (
+            SELECT parent FROM instances WHERE status = 'needs_you' AND parent IS NOT NULL))
+    THEN 'needs_you'
+    WHEN status IN ('planning', 'planned', 'queued', 'running') THEN 'running'
+    ELSE 'done' END"""
+# Requests, then work in hand, then the rest, newest first.
+_ORDER = "status != 'needs_you', status != 'running', number DESC"
+
+
+class Board(Query, frozen=True):
+    limit: int = 30
+    filters: dict[str, list[str]] = {}
+    search: str = ""
+
+    def read(self, record: Record) -> Json:
+        found: dict[str, list[str]] = {name: [] for name in SECTIONS}
+        matching = self._matching(record)
+        for id, section in record.query(
+            f"SELECT id, {_SECTION} FROM instances WHERE parent IS NULL ORDER BY {_ORDER}"
+        ):
+            if matching is None or id in matching:
+                found[section].append(id)
+        return {
+            "sections": {
+                name: {"total": len(ids), "rows": _rows(record, ids[: self.limit])}
+                for name, ids in found.items()
+            },
+            "choices": {name: _distinct(record, name) for name in ("team", "role", "agent")},
+            **requests_of(record, matching),
+        }
+
+    def _matching(self, record: Record) -> set[str] | None:
+        return None
+
+
+class Alerts(Query, frozen=True):
+    def read(self, record: Record) -> Json:
+        sections = record.query(
+            f"SELECT {_SECTION}, count(*) FROM instances WHERE parent IS NULL GROUP BY 1"
+        )
+        jobs = record.query(
+            "SELECT batch, count(*), min(name), min(id), min(created) FROM instances "
+            "WHERE parent IS NULL AND batch IN (SELECT batch FROM instances WHERE status IN "
+            "(SELECT value FROM json_each(?))) GROUP BY batch",
+            [encode(list(ACTIVE))],
+        )
+        ((written,),) = record.query(
+            "SELECT total(length(merges) - 2) + total(rev) FILTER "
+            "(WHERE json_extract(work, '$.isolation') = 'shared') FROM instances"
+        )
+        return {
+            "counts": dict.fromkeys(SECTIONS, 0) | dict(sections),
+            "jobs": {
+                batch: {"size": size, "name": name, "id": id, "created": created}
+                for batch, size, name, id, created in jobs
+            },
+            "written": written,  # changes whenever an agent's work reaches or leaves the project
+            **requests_of(record, None),
+        }
+
+
+def _rows(record: Record, ids: list[str]) -> list[Json]:
+    return [
+        row(state)
+        if state.kind == "instance"
+        else row(state)
+        | {"children": sibling_rows(record.select(parent=state.id), state.details.get("plan", []))}
+        for state in record.states(ids)
+    ]
+
+
+def _distinct(record: Record, column: str) -> list[Any]:
+    query = f"SELECT DISTINCT {column} FROM instances WHERE {column} IS NOT NULL ORDER BY 1"
+    return [value for (value,) in record.query(query)]

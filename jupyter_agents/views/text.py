@@ -1,0 +1,53 @@
+"""Agents as plain text, for reprs and terminals."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from ..core.requests import Ask
+from ..core.state import State
+from ..core.status import ACTIVE
+from ..core.text import clip, counted, headline, visible
+from .words import money, status_label, tally
+
+SHOWN = 20
+
+
+def describe(states: Sequence[State], asks: Sequence[Ask] = ()) -> str:
+    lines = _one(states[0]) if len(states) == 1 else _many(states)
+    for ask in asks[:SHOWN]:
+        lines.append(f"  Needs you ({ask.instance}): {ask.summary}")
+        if ask.action and ask.action.subject not in ask.summary:
+            lines.append(f"    {ask.action.subject}")
+    # A model's text must not drive the terminal.
+    return visible("\n".join(lines))
+
+
+def _one(state: State) -> list[str]:
+    lines = [f"{state.kind.capitalize()} {_summary(state)}", f"  {state.title}"]
+    if state.status in ACTIVE and state.activity:
+        lines.append(f"  {headline(state.activity)}")
+    if said := state.error or state.report:
+        lines += ["", *clip(said, 1000, "See .report.").expandtabs().splitlines()]
+    return lines
+
+
+def _many(states: Sequence[State]) -> list[str]:
+    if not states:
+        return ["No instances"]
+    counts = tally(Counter(state.status for state in states))
+    costs = [state.cost for state in states if state.cost is not None]
+    cost = money(sum(costs) if len(costs) == len(states) else None)
+    lines = [f"{counted(len(states), 'instance')}: {counts} · {cost}"]
+    for state in states[:SHOWN]:
+        lines.append(f"  {_summary(state)} · {headline(state.error or state.title, 60)}")
+    if len(states) > SHOWN:
+        lines.append(f"  … and {len(states) - SHOWN:,} more; see .df")
+    return lines
+
+
+def _summary(state: State) -> str:
+    facts = [f"{state.name} ({state.id})", status_label(state.status), money(state.cost)]
+    if state.work and state.work.files:
+        facts.append(f"{counted(len(state.work.files), 'file')} changed")
+    facts += ["reused"] * bool(state.details.get("reused")) + ["scripted"] * state.scripted
+    return " · ".join(facts)
