@@ -39,9 +39,9 @@ MIGRATIONS = [
     CREATE TABLE preferences (name TEXT PRIMARY KEY, data TEXT NOT NULL);
 
     CREATE TABLE accounts (
-        name TEXT PRIMARY KEY, dollar_limit REAL, token_limit INTEGER,
-        dollars REAL NOT NULL DEFAULT 0, tokens INTEGER NOT NULL DEFAULT 0
-    );
+        kind TEXT NOT NULL, name TEXT NOT NULL, spent REAL NOT NULL DEFAULT 0,
+        given_limit REAL, raised_limit REAL, PRIMARY KEY (kind, name)
+    ) WITHOUT ROWID;
     CREATE TABLE holds (
         id INTEGER PRIMARY KEY, owner TEXT NOT NULL, batch TEXT NOT NULL,
         dollars REAL NOT NULL, tokens INTEGER NOT NULL

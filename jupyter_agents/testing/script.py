@@ -30,8 +30,8 @@ def broken_call(name: str, text: str) -> Json:
 class Turn:
     """One reply: thinking, then text, then tool calls or any other content blocks.
 
-    Each of `faults` spoils one attempt. The reply starts once `hold` is set and `delay` seconds
-    have passed. Its text comes in `deltas` pieces, `gap` seconds apart.
+    Each of `faults` spoils one attempt. The stream opens after `delay` seconds, and its content
+    comes once `hold` is set. Text comes in `deltas` pieces, `gap` seconds apart.
     """
 
     def __init__(

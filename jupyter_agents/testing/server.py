@@ -142,9 +142,8 @@ class ScriptedModel:
         turn = await self._turn(request)
         if request.attempt < len(turn.faults):
             request.fault = turn.faults[request.attempt]
-        while turn.hold and not turn.hold.is_set():
-            await asyncio.sleep(0.005)
         if request.fault in HTTP_FAULTS:
+            await _released(turn)
             return self._http_fault(request.fault)
         if request.fault == "drop":
             return _hang_up(http, web.Response())
@@ -200,7 +199,10 @@ async def _stream(
     response = web.StreamResponse(headers={"content-type": "text/event-stream; charset=utf-8"})
     with suppress(ConnectionError):
         await response.prepare(http)
-        for chunk in events(message, turn.deltas, broken=bool(fault)):
+        chunks = events(message, turn.deltas, broken=bool(fault))
+        await response.write(next(chunks))
+        await _released(turn)
+        for chunk in chunks:
             await response.write(chunk)
             if turn.gap and chunk.startswith(b"event: content_block_delta"):
                 await asyncio.sleep(turn.gap)
@@ -212,6 +214,11 @@ async def _stream(
         elif fault == "cut":
             _hang_up(http, response)
     return response
+
+
+async def _released(turn: Turn) -> None:
+    while turn.hold and not turn.hold.is_set():
+        await asyncio.sleep(0.005)
 
 
 def _hang_up(http: web.Request, response: web.StreamResponse) -> web.StreamResponse:
