@@ -1,0 +1,1 @@
+"""The parts of a shell: its processes, their environment, and what the sandbox shows them."""
