@@ -1,0 +1,169 @@
+"""Who ran, waited and spent when."""
+
+from collections.abc import Iterator, Sequence
+from html import escape
+from itertools import accumulate
+from time import time
+from typing import TYPE_CHECKING, NamedTuple
+
+from ..core.state import Event, State
+from ..core.status import Status
+from ..core.text import counted
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from ..engine.engine import Engine
+
+MAX_LANES = 40
+BINS = 120
+_COLOURS = {
+    "queued": "var(--jp-border-color1, #bdbdbd)",
+    "running": "var(--jp-brand-color1, #1976d2)",
+    "waiting": "var(--jp-brand-color3, #bbdefb)",
+    "needs_you": "var(--jp-warn-color1, #f57c00)",
+}
+_SPEND = "var(--jp-success-color1, #388e3c)"
+_MUTED = "color:var(--jp-ui-font-color2, #757575)"
+_PHASES = {Status.PLANNED: "queued", Status.PLANNING: "running"} | {
+    status: status.value for status in (Status.QUEUED, Status.RUNNING, Status.NEEDS_YOU)
+}
+
+
+class Span(NamedTuple):
+    id: str
+    phase: str
+    start: float
+    end: float
+
+
+def timeline(engine: "Engine", ids: Sequence[str]) -> "Timeline":
+    events = engine.record.events(ids, kinds=["status", "waiting", "usage"])
+    return Timeline(engine.record.states(ids), events)
+
+
+class Timeline:
+    """A picture in a notebook. `df` has its bars."""
+
+    def __init__(self, states: Sequence[State], events: Sequence[Event]) -> None:
+        own: dict[str, list[Event]] = {state.id: [] for state in states}
+        for event in events:
+            own[event.id].append(event)
+        self._states = states
+        self._spans = {state.id: list(_spans(state, own[state.id])) for state in states}
+        self._costs = [(e.time, e.data["cost"] or 0.0) for e in events if e.kind == "usage"]
+        self._all = [span for spans in self._spans.values() for span in spans]
+        self._start = min((span.start for span in self._all), default=0.0)
+        self._length = max((span.end for span in self._all), default=0.0) - self._start or 1e-9
+
+    @property
+    def df(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        frame = pd.DataFrame(self._all, columns=list(Span._fields))
+        times = {
+            c: pd.to_datetime(frame[c].astype(float), unit="s", utc=True) for c in ("start", "end")
+        }
+        return frame.assign(**times)
+
+    def __repr__(self) -> str:
+        totals = dict.fromkeys(_COLOURS, 0.0)
+        for span in self._all:
+            totals[span.phase] += span.end - span.start
+        shares = ", ".join(f"{phase} {_duration(t)}" for phase, t in totals.items() if t)
+        return f"{counted(len(self._states), 'instance')} in {_duration(self._length)}: {shares}"
+
+    def _repr_html_(self) -> str:
+        """Plain boxes with inline styles, which a notebook that is not trusted also shows."""
+        rows = [self._lane(state) for state in self._states[:MAX_LANES]]
+        if rest := len(self._states[MAX_LANES:]):
+            rows.append(_row(f"and {rest:,} more", "", ""))
+        running, spent = self._running(), self._spent()
+        rows.append(
+            _row("Running", _chart(running, _COLOURS["running"]), f"≤ {max(running):.0f}", 30)
+        )
+        rows.append(_row("Spent", _chart(spent, _SPEND), _dollars(spent[-1]), 30))
+        ticks = [f"<span>{_duration(self._length * step / 4)}</span>" for step in range(5)]
+        axis = f'<div style="display:flex;justify-content:space-between;{_MUTED}">'
+        rows.append(_row("", f"{axis}{''.join(ticks)}</div>", "", 18))
+        legend = " ".join(
+            f'<span style="color:{colour};margin-left:10px">■</span> {phase.replace("_", " ")}'
+            for phase, colour in _COLOURS.items()
+        )
+        return (
+            '<div style="max-width:900px;font-size:12px;font-family:var(--jp-ui-font-family, '
+            f'sans-serif)">{"".join(rows)}<div style="text-align:center;{_MUTED}">{legend}</div></div>'
+        )
+
+    def _lane(self, state: State) -> str:
+        bars = "".join(
+            f'<div title="{span.phase} for {_duration(span.end - span.start)}" style="position:'
+            f"absolute;left:{self._share(span.start):.2%};min-width:1px;height:100%;"
+            f'width:{(span.end - span.start) / self._length:.2%};background:{_COLOURS[span.phase]}">'
+            "</div>"
+            for span in self._spans[state.id]
+        )
+        return _row(state.name, bars, f"{state.status} · {_dollars(state.cost)}")
+
+    def _share(self, moment: float) -> float:
+        return min(max((moment - self._start) / self._length, 0.0), 1.0)
+
+    def _running(self) -> list[float]:
+        """How many were running in the middle of each bin."""
+        changes = [0.0] * (BINS + 1)
+        for span in (span for span in self._all if span.phase == "running"):
+            changes[round(self._share(span.start) * BINS)] += 1
+            changes[round(self._share(span.end) * BINS)] -= 1
+        return list(accumulate(changes[:BINS]))
+
+    def _spent(self) -> list[float]:
+        amounts = [0.0] * BINS
+        for moment, cost in self._costs:
+            amounts[min(int(self._share(moment) * BINS), BINS - 1)] += cost
+        return list(accumulate(amounts))
+
+
+def _spans(state: State, events: Sequence[Event]) -> Iterator[Span]:
+    phase: str | None = "queued"
+    since = state.created
+    for event in events:
+        if event.kind == "status":
+            new = _PHASES.get(event.data["status"])
+        elif phase in ("running", "waiting"):
+            new = "waiting" if event.data.get("reason") else "running"
+        else:
+            continue
+        if new != phase:
+            if phase:
+                yield Span(state.id, phase, since, event.time)
+            phase, since = new, event.time
+    if phase:
+        yield Span(state.id, phase, since, time() if state.busy else state.ended or since)
+
+
+def _row(label: str, middle: str, note: str, height: int = 12) -> str:
+    return (
+        '<div style="display:flex;align-items:center;margin:2px 0">'
+        f'<div title="{escape(label)}" style="width:170px;padding-right:8px;overflow:hidden;'
+        f'text-overflow:ellipsis;white-space:nowrap">{escape(label)}</div>'
+        f'<div style="position:relative;flex:1;height:{height}px">{middle}</div>'
+        f'<div style="width:130px;text-align:right;white-space:nowrap;{_MUTED}">{note}</div></div>'
+    )
+
+
+def _chart(values: Sequence[float], colour: str) -> str:
+    top = max(values) or 1
+    bars = "".join(
+        f'<div style="flex:1;height:{v / top:.0%};background:{colour}"></div>' for v in values
+    )
+    return f'<div style="display:flex;align-items:flex-end;height:100%;opacity:0.7">{bars}</div>'
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 120:
+        return f"{seconds:.{2 if 0 < seconds < 1 else 1 if 1 <= seconds < 10 else 0}f} s"
+    return f"{seconds / 60:.1f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
+
+
+def _dollars(cost: float | None) -> str:
+    return "no price" if cost is None else f"${cost:,.{2 if cost >= 0.1 else 3}f}"
