@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from ..agent.model import Usage
+from ..agent.model import Listing, Usage
 
 CACHE_WRITE_FACTOR = 1.25
 
@@ -38,10 +38,11 @@ def given_price(given: Mapping[str, float]) -> Price:
     return Price(((-1, _rates(given)),))
 
 
-def listed_price(model: str, provider: str) -> Price | None:
+def listed_price(listing: Listing) -> Price | None:
     """Slow the first time. It reads the package's own data, never the network."""
     import genai_prices
 
+    provider, model = listing
     try:
         listed = genai_prices.calc_price(genai_prices.Usage(), model, provider_id=provider)
     except LookupError:

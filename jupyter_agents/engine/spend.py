@@ -11,7 +11,7 @@ from typing import Protocol
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ..agent.model import TIERS, Meter, Usage
+from ..agent.model import TIERS, Listing, Meter, Usage
 from ..core.errors import RecordError
 from ..store.ledger import Account, Kind, Ledger
 from ..store.record import Record
@@ -68,14 +68,14 @@ class Spend:
     def __init__(self, record: Record, owner: str, settings: Limits) -> None:
         self._record, self._owner, self._settings = record, owner, settings
         self._ledger = Ledger(record)
-        self._listed: dict[tuple[str, str], Price | None] = {}
+        self._listed: dict[Listing, Price | None] = {}
         self._looking_up = asyncio.Lock()
         self._lines: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._released = asyncio.Event()
         self._unsettled: list[tuple[_Hold, Usage | None]] = []
 
     def open_account(self, batch: str, limit: float | None) -> None:
-        """Set a batch's limit. What it has spent stays, and a raise too if the limit is the same."""
+        """Set a batch's limit. Its spending stays; so does a raise, if `limit` is as before."""
         self._ledger.set_limit("spend_limit", batch, limit)
 
     def meter(
@@ -104,10 +104,12 @@ class Spend:
         with self._record.transaction():
             self._ledger.forfeit(owner)
 
-    async def _reserve(self, meter: "_Meter", provider: str, prompt: int, output: int) -> "_Hold":
+    async def _reserve(
+        self, meter: "_Meter", listing: Listing, prompt: int, output: int
+    ) -> "_Hold":
         line = self._lines[meter.batch]
         while True:
-            price = await self._price(meter.model, provider)
+            price = await self._price(meter.model, listing)
             found = None if line.locked() else self._try(meter, price, prompt, output)
             if found is None:
                 meter.waiting("Near the spend limit: waiting for the requests in flight")
@@ -181,15 +183,15 @@ class Spend:
                 self._unsettled.append((hold, usage))
                 raise
 
-    async def _price(self, model: str, provider: str) -> Price | None:
+    async def _price(self, model: str, listing: Listing) -> Price | None:
         for name, given in self._settings.prices.items():
             if TIERS.get(name, name) == model:
                 return given_price(given)
-        if (key := (model, provider)) not in self._listed:
+        if listing not in self._listed:
             async with self._looking_up:
-                if key not in self._listed:
-                    self._listed[key] = await asyncio.to_thread(listed_price, *key)
-        return self._listed[key]
+                if listing not in self._listed:
+                    self._listed[listing] = await asyncio.to_thread(listed_price, listing)
+        return self._listed[listing]
 
 
 @dataclass(slots=True)
@@ -201,8 +203,8 @@ class _Meter:
     exhausted: Callable[[Shortfall], Awaitable[None]]
     waiting: Callable[[str], None]
 
-    async def reserve(self, provider: str, prompt: int, output: int) -> "_Hold":
-        return await self.spend._reserve(self, provider, prompt, output)
+    async def reserve(self, listing: Listing, prompt: int, output: int) -> "_Hold":
+        return await self.spend._reserve(self, listing, prompt, output)
 
 
 @dataclass(slots=True)

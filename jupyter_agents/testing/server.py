@@ -143,7 +143,7 @@ class ScriptedModel:
         if request.attempt < len(turn.faults):
             request.fault = turn.faults[request.attempt]
         if request.fault in HTTP_FAULTS:
-            await _released(turn)
+            await self._released(turn)
             return self._http_fault(request.fault)
         if request.fault == "drop":
             return _hang_up(http, web.Response())
@@ -157,7 +157,7 @@ class ScriptedModel:
             self._paused.add((request.opening, request.turn + 1))
         if not body.get("stream"):
             return web.Response(body=encode(message), content_type="application/json")
-        return await _stream(http, message, turn, request.fault)
+        return await self._stream(http, message, turn, request.fault)
 
     def _check(self, request: Request) -> list[contract.Part]:
         paused = (request.opening, request.turn) in self._paused
@@ -181,6 +181,33 @@ class ScriptedModel:
         except Exception as error:
             raise Breach(f"The script raised an error:\n{traceback.format_exc()}") from error
 
+    async def _stream(
+        self, http: web.Request, message: Json, turn: Turn, fault: str | None
+    ) -> web.StreamResponse:
+        response = web.StreamResponse(headers={"content-type": "text/event-stream; charset=utf-8"})
+        with suppress(ConnectionError):
+            await response.prepare(http)
+            chunks = events(message, turn.deltas, broken=bool(fault))
+            await response.write(next(chunks))
+            await self._released(turn)
+            for chunk in chunks:
+                await response.write(chunk)
+                if turn.gap and chunk.startswith(b"event: content_block_delta"):
+                    await asyncio.sleep(turn.gap)
+            if fault == "error_event":
+                overloaded = {"type": "overloaded_error", "message": "Overloaded"}
+                await response.write(event("error", error=overloaded))
+            elif fault == "stall":
+                await asyncio.Event().wait()
+            elif fault == "cut":
+                _hang_up(http, response)
+        return response
+
+    async def _released(self, turn: Turn) -> None:
+        while turn.hold and not turn.hold.is_set():
+            # A thousand held turns that all looked often would starve the program under test.
+            await asyncio.sleep(0.005 + self.active / 1000)
+
     def _http_fault(self, fault: str) -> web.Response:
         if fault == "spend_limit":
             details = {"error_code": "enforced_spend_limit_reached"}
@@ -191,34 +218,6 @@ class ScriptedModel:
         if fault == "429":
             response.headers["retry-after"] = f"{self.retry_after:g}"
         return response
-
-
-async def _stream(
-    http: web.Request, message: Json, turn: Turn, fault: str | None
-) -> web.StreamResponse:
-    response = web.StreamResponse(headers={"content-type": "text/event-stream; charset=utf-8"})
-    with suppress(ConnectionError):
-        await response.prepare(http)
-        chunks = events(message, turn.deltas, broken=bool(fault))
-        await response.write(next(chunks))
-        await _released(turn)
-        for chunk in chunks:
-            await response.write(chunk)
-            if turn.gap and chunk.startswith(b"event: content_block_delta"):
-                await asyncio.sleep(turn.gap)
-        if fault == "error_event":
-            overloaded = {"type": "overloaded_error", "message": "Overloaded"}
-            await response.write(event("error", error=overloaded))
-        elif fault == "stall":
-            await asyncio.Event().wait()
-        elif fault == "cut":
-            _hang_up(http, response)
-    return response
-
-
-async def _released(turn: Turn) -> None:
-    while turn.hold and not turn.hold.is_set():
-        await asyncio.sleep(0.005)
 
 
 def _hang_up(http: web.Request, response: web.StreamResponse) -> web.StreamResponse:

@@ -4,7 +4,7 @@ from .catalog import TIERS
 from .client import Listener, Model
 from .conversation import Conversation
 from .faults import ContextFull, ModelError
-from .metering import Meter, Usage
+from .metering import Listing, Meter, Usage
 from .stream import Reply
 
 __all__ = [
@@ -12,6 +12,7 @@ __all__ = [
     "ContextFull",
     "Conversation",
     "Listener",
+    "Listing",
     "Meter",
     "Model",
     "ModelError",

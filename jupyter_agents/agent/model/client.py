@@ -4,7 +4,7 @@ import asyncio
 from collections import defaultdict
 from typing import TYPE_CHECKING, Any, Protocol
 
-from ...core.text import Json, encodable
+from ...core.text import Json, encodable, headline
 from . import pacing
 from .catalog import longest_reply
 from .conversation import Conversation
@@ -56,7 +56,7 @@ class Model:
             message = encodable(str(error))
             for secret in secrets_of(self._access, self._client):
                 message = message.replace(secret, "[hidden]")
-            failure = type(error)(message, fatal=error.fatal)
+            failure = type(error)(headline(message, 600), fatal=error.fatal)
         raise failure  # outside the handler, so that it does not carry the original
 
     async def close(self) -> None:
@@ -87,6 +87,7 @@ class _Exchange:
         self._patience = pacing.STALL_SECONDS
         self._reason = ""
         self._started = 0.0
+        self._answered = False
 
     async def run(self) -> Reply:
         failures, successes = 0, self._pace.successes
@@ -102,9 +103,9 @@ class _Exchange:
 
     async def _attempt(self) -> Reply:
         conversation, draft, sent = self._conversation, Draft(), False
-        hold = await self._meter.reserve(
-            self._transport.provider, conversation.most_tokens, longest_reply(conversation.model)
-        )
+        listing = self._transport.listing(conversation.model)
+        longest = longest_reply(conversation.model)
+        hold = await self._meter.reserve(listing, conversation.most_tokens, longest)
 
         def receive(events: list[Json]) -> None:
             begun = draft.begun
@@ -113,6 +114,7 @@ class _Exchange:
             except (AttributeError, LookupError, TypeError):
                 raise Fault("The reply was garbled") from None
             if draft.begun and not begun:
+                self._answered = True
                 self._prefixes.begun(conversation, draft.usage(0))
             if text:
                 self._listener.text(text)
@@ -143,10 +145,10 @@ class _Exchange:
         if fault.status == 401 and failures > 1:
             raise ModelError(f"{fault}. Log in again, then call retry().", fatal=True)
         if failures >= pacing.ATTEMPTS:
-            if isinstance(fault, Unreachable) and not self._pace.successes:
+            if isinstance(fault, Unreachable) and not (self._answered or self._pace.successes):
                 advice = "Check base_url and the network, then call retry()."
                 raise ModelError(f"{fault}. {advice}", fatal=True)
-            raise ModelError(f"{fault} (tried {failures} times). Call retry() to go on.")
+            raise ModelError(f"Gave up after {failures} attempts; retry() goes on. {fault}")
         if fault.wait and fault.wait > pacing.LONGEST_RETRY_AFTER:
             minutes = f"{fault.wait / 60:.0f} minutes"
             raise ModelError(f"{fault} (it asks for a wait of {minutes}). Call retry() then.")

@@ -21,6 +21,10 @@ class Access:
     url: str | None  # None: the SDK's choice
     key: str | None = field(repr=False)  # None: the SDK's own search, which will succeed
 
+    def __post_init__(self) -> None:
+        if self.key and not (self.key.isascii() and self.key.isprintable()):
+            raise Refused("The API key holds a line break or an odd character. Copy it again.")
+
     @property
     def local(self) -> bool:
         return urlsplit(self.url or "").hostname in ("127.0.0.1", "localhost", "::1")
@@ -65,4 +69,4 @@ def _has_profile() -> bool:
         with anthropic.Anthropic() as client:
             return client.credentials is not None
     except anthropic.AnthropicError as error:
-        raise Refused(f"The Anthropic profile cannot be used: {error}") from None
+        raise Refused(f"{_MISSING} (The SDK found no usable profile: {error})") from None

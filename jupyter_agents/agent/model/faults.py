@@ -7,7 +7,6 @@ from contextlib import suppress
 from email.utils import parsedate_to_datetime
 
 from ...core.errors import Error
-from ...core.text import headline
 
 # The status that an error in mid-stream would have had at the start.
 _STATUSES = {
@@ -53,14 +52,14 @@ class Stalled(Fault):
 
 
 class Unreachable(Fault):
-    """The connection failed before any answer came."""
+    """The connection failed."""
 
 
 def from_error(status: int, body: object, headers: Mapping[str, str] | None = None) -> Exception:
     """The meaning of an error response, or of an error event in a stream of status 200."""
     error = body.get("error", body) if isinstance(body, dict) else body
     fields = error if isinstance(error, dict) else {"message": error}
-    detail = headline(str(fields.get("message") or error or "no details"), 400)
+    detail = str(fields.get("message") or error or "no details")
     if status == 200:
         status = _STATUSES.get(str(fields.get("type")), 500)
     said = f"The server said ({status}): {detail}"

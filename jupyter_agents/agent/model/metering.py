@@ -1,6 +1,6 @@
 """How the client pays: it reserves the worst case, then settles what was used."""
 
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from msgspec import Struct
 
@@ -13,6 +13,13 @@ class Usage(Struct, frozen=True):
     cache_write_tokens: int = 0
 
 
+class Listing(NamedTuple):
+    """Where a model is on the price list."""
+
+    provider: str
+    model: str
+
+
 class Hold(Protocol):
     @property
     def max_tokens(self) -> int: ...
@@ -22,5 +29,5 @@ class Hold(Protocol):
 
 
 class Meter(Protocol):
-    async def reserve(self, provider: str, prompt: int, output: int) -> Hold:
+    async def reserve(self, listing: Listing, prompt: int, output: int) -> Hold:
         """Room for at most `prompt` tokens in, and `output` tokens out or as many as fit."""

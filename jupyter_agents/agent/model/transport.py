@@ -14,6 +14,7 @@ import msgspec
 from ...core.text import Json
 from .credentials import Access
 from .faults import Fault, ModelError, Stalled, Unreachable, from_error
+from .metering import Listing
 from .stream import Decoder
 
 Receiver = Callable[[list[Json]], None]
@@ -27,10 +28,11 @@ _PROVIDERS = {"Bedrock": "aws", "Vertex": "google", "Foundry": "azure"}
 class Transport:
     """Our own client: aiohttp, and bytes both ways. The SDK's typed events cost 6 times more."""
 
-    provider = "anthropic"
-
     def __init__(self, client: Any) -> None:
         self.client = client
+
+    def listing(self, model: str) -> Listing:
+        return Listing("anthropic", model)
 
     async def send(self, body: bytes, patience: float, receive: Receiver) -> None:
         """Stream a reply's events to `receive`. Only a Fault or a ModelError is raised."""
@@ -46,7 +48,9 @@ class Transport:
             raise Stalled("The server went silent") from None
         except anthropic.APIConnectionError as error:
             where = self.client.base_url.netloc.decode()
-            raise Unreachable(f"No connection to {where}", str(error.__cause__ or "")) from None
+            raise Unreachable(
+                f"The connection to {where} failed", str(error.__cause__ or "")
+            ) from None
         except httpx2.HTTPError as error:
             raise Fault("The connection dropped", str(error)) from None
         except anthropic.AnthropicError as error:
@@ -79,16 +83,19 @@ class GivenTransport(Transport):
     def __init__(self, client: Any) -> None:
         super().__init__(client)
         self._kind = " ".join(kind.__name__ for kind in type(client).__mro__)
-        self.provider = next((v for k, v in _PROVIDERS.items() if k in self._kind), "anthropic")
+        self._provider = next((v for k, v in _PROVIDERS.items() if k in self._kind), "anthropic")
+
+    def listing(self, model: str) -> Listing:
+        if self._provider == "aws" and model.startswith("claude-"):
+            model = f"anthropic.{model}" if "Mantle" in self._kind else f"global.anthropic.{model}"
+        return Listing(self._provider, model)
 
     async def close(self) -> None:
         """It is the user's to close."""
 
     async def _send(self, body: bytes, options: Json, receive: Receiver) -> None:
         request = msgspec.json.decode(body)
-        if self.provider == "aws" and request["model"].startswith("claude-"):
-            scope = "" if "Mantle" in self._kind else "global."
-            request["model"] = f"{scope}anthropic.{request['model']}"
+        request["model"] = self.listing(request["model"]).model
         arguments = {"body": request, "cast_to": object, "stream": True, "options": options}
         try:
             if asyncio.iscoroutinefunction(self.client.post):
