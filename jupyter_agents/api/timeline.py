@@ -90,20 +90,20 @@ class Timeline:
             f'<span style="color:{colour};margin-left:10px">■</span> {phase.replace("_", " ")}'
             for phase, colour in _COLOURS.items()
         )
-        return (
-            '<div style="max-width:900px;font-size:12px;font-family:var(--jp-ui-font-family, '
-            f'sans-serif)">{"".join(rows)}<div style="text-align:center;{_MUTED}">{legend}</div></div>'
-        )
+        rows.append(f'<div style="text-align:center;{_MUTED}">{legend}</div>')
+        font = "font-size:12px;font-family:var(--jp-ui-font-family, sans-serif)"
+        return f'<div style="max-width:900px;{font}">{"".join(rows)}</div>'
 
     def _lane(self, state: State) -> str:
-        bars = "".join(
-            f'<div title="{span.phase} for {_duration(span.end - span.start)}" style="position:'
-            f"absolute;left:{self._share(span.start):.2%};min-width:1px;height:100%;"
-            f'width:{(span.end - span.start) / self._length:.2%};background:{_COLOURS[span.phase]}">'
-            "</div>"
-            for span in self._spans[state.id]
-        )
+        bars = "".join(map(self._bar, self._spans[state.id]))
         return _row(state.name, bars, f"{state.status} · {_dollars(state.cost)}")
+
+    def _bar(self, span: Span) -> str:
+        seconds = span.end - span.start
+        place = f"left:{self._share(span.start):.2%};width:{seconds / self._length:.2%}"
+        style = f"position:absolute;{place};min-width:1px;height:100%"
+        title = f"{span.phase} for {_duration(seconds)}"
+        return f'<div title="{title}" style="{style};background:{_COLOURS[span.phase]}"></div>'
 
     def _share(self, moment: float) -> float:
         return min(max((moment - self._start) / self._length, 0.0), 1.0)

@@ -83,13 +83,11 @@ class Kernel:
                 claim.release()
 
     async def _start(self) -> list[Json]:
-        await self._checkout.ready()
-        folder = self._checkout.scratch / "tmp" / "kernel"
-        size = await asyncio.to_thread(self._prepare, folder)
+        size = await asyncio.to_thread(self._data_size)
         claim = self._claim = Claim(EMPTY_KERNEL_BYTES + 2 * size)
         await claim.acquire()
         process = self._process = await self._shell.start(
-            ["python", "-P", str(_HOST), str(folder)],
+            ["python", "-P", str(_HOST)],
             readable=[_HOST, *(Path(datum.file) for datum in self._data)],
             env={"MPLBACKEND": "module://matplotlib_inline.backend_inline"},
             pipes=True,
@@ -105,9 +103,7 @@ class Kernel:
         claim.loading = False
         return reply.outputs
 
-    def _prepare(self, folder: Path) -> int:
-        """Make the kernel's folder, and return the size of its data."""
-        folder.mkdir(parents=True, exist_ok=True)
+    def _data_size(self) -> int:
         for datum in self._data:
             if not os.path.exists(datum.file):
                 raise ToolError(f"The data {datum.name!r} is no longer stored. Report that.")

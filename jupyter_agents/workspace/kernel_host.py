@@ -4,12 +4,11 @@ It reads one request a line, and writes one reply of bounded size for each. So h
 prints, the user's kernel pays nothing for it. It imports nothing from this package.
 """
 
-import base64
-import io
 import json
 import os
 import subprocess
 import sys
+import tempfile
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -23,31 +22,14 @@ Json = dict[str, Any]
 MAX_OUTPUTS = 40
 MAX_TEXT = 20_000
 MAX_IMAGES = 8
-MAX_IMAGE_BYTES = 1_000_000
-MAX_PIXELS = 1568  # the service scales down anything larger
+MAX_IMAGE_BYTES = 24_000_000  # of one cell, as base64
+_TOO_MANY = f"[Image not shown: a cell may show {MAX_IMAGES}, of moderate size]"
 
 
 def shorten(text: str) -> str:
     if len(text) <= MAX_TEXT:
         return text
     return f"{text[: MAX_TEXT // 2]}\n[… output cut]\n{text[-MAX_TEXT // 4 :]}"
-
-
-def picture(encoded: str) -> Json:
-    """An image that the service accepts: a broken or huge one would fail every later request."""
-    from PIL import Image
-
-    try:
-        image = Image.open(io.BytesIO(base64.b64decode(encoded)), formats=["PNG", "JPEG"])
-        image.thumbnail((MAX_PIXELS, MAX_PIXELS))
-        kind, content = "image/png", io.BytesIO()
-        image.convert("RGBA").save(content, "PNG")
-        if content.tell() > MAX_IMAGE_BYTES:
-            kind, content = "image/jpeg", io.BytesIO()
-            image.convert("RGB").save(content, "JPEG", quality=60)
-    except (OSError, ValueError, TypeError, SyntaxError, Image.DecompressionBombError):
-        return {"text/plain": "[An image that could not be read]"}
-    return {kind: base64.b64encode(content.getvalue()).decode()}
 
 
 class Outputs:
@@ -81,17 +63,17 @@ class Outputs:
             self._dropped += 1
 
     def finish(self) -> list[Json]:
-        images = 0
+        images = size = 0
         for output in (output for output in self._kept if "data" in output):
             given = output["data"]
             data = output["data"] = {"text/plain": shorten(str(given.get("text/plain", "")))}
             for kind in ("text/html", "text/markdown", "text/latex"):
                 if isinstance(given.get(kind), str) and len(given[kind]) <= MAX_TEXT:
                     data[kind] = given[kind]
-            if image := given.get("image/png") or given.get("image/jpeg"):
-                images += 1
-                too_many = {"text/plain": f"[Not shown: a cell shows {MAX_IMAGES} images]"}
-                data |= picture(image) if images <= MAX_IMAGES else too_many
+            if kind := next((k for k in ("image/png", "image/jpeg") if given.get(k)), ""):
+                images, size = images + 1, size + len(str(given[kind]))
+                fits = images <= MAX_IMAGES and size <= MAX_IMAGE_BYTES
+                data |= {kind: str(given[kind])} if fits else {"text/plain": _TOO_MANY}
         if self._dropped:
             notice = {"name": "stderr", "text": f"[… {self._dropped:,} outputs cut]\n"}
             self._kept.insert(MAX_OUTPUTS // 2, {"output_type": "stream", **notice})
@@ -156,10 +138,10 @@ _OPTIONS = [
 ]
 
 
-def main(folder: str) -> None:
+def main() -> None:
     with suppress(OSError):  # if Linux runs out of memory, it ends these processes first
         Path("/proc/self/oom_score_adj").write_text("1000")
-    os.chdir(folder)
+    os.chdir(tempfile.mkdtemp(prefix="kernel-"))
     host = Host()
     for line in sys.stdin.buffer:
         reply = json.dumps(host.execute(**json.loads(line)), ensure_ascii=False)
@@ -169,4 +151,4 @@ def main(folder: str) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main()

@@ -1,12 +1,16 @@
 """Running code in the instance's own kernel."""
 
+import asyncio
+import base64
 import re
 
 from msgspec import Struct
 
+from ...core.errors import ToolError
 from ...core.requests import Action
 from ...core.text import Json, clip
 from ..tool import Call, Result, tool
+from .images import image_block
 
 MAX_SECONDS = 3600
 TEXT_LIMIT = 20_000
@@ -31,19 +35,27 @@ async def run_python(arguments: Arguments, call: Call) -> Result:
     )
     timeout = min(max(arguments.timeout, 1), MAX_SECONDS)
     outputs = await call.workspace.python(arguments.code, timeout=timeout)
+    images = await asyncio.to_thread(_images, outputs)
     text = clip("".join(map(_text, outputs)).rstrip(), TEXT_LIMIT, "Print less at a time.")
     text = text or "(no output)"
-    images = [
-        {"type": "image", "source": {"type": "base64", "media_type": kind, "data": content}}
-        for output in outputs
-        for kind, content in output.get("data", {}).items()
-        if kind in ("image/png", "image/jpeg")
-    ]
     return Result(
         [{"type": "text", "text": text}, *images] if images else text,
         {"code": arguments.code, "outputs": outputs},
         is_error=any(output["output_type"] == "error" for output in outputs),
     )
+
+
+def _images(outputs: list[Json]) -> list[Json]:
+    """The figures for the model. The outputs keep the same ones, which are sound and small."""
+    blocks = []
+    for data in (output["data"] for output in outputs if "data" in output):
+        if encoded := data.pop("image/png", None) or data.pop("image/jpeg", None):
+            try:
+                blocks.append(block := image_block(base64.b64decode(encoded)))
+                data[block["source"]["media_type"]] = block["source"]["data"]
+            except (ToolError, ValueError) as error:
+                data["text/plain"] = f"[Image not shown: {error}]"
+    return blocks
 
 
 def _text(output: Json) -> str:
