@@ -1,7 +1,7 @@
 """The only way in which tools touch the world."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from msgspec import Struct
 
@@ -13,8 +13,17 @@ class Location(Struct, frozen=True):
     """Where a model's path really leads, after `..` and links."""
 
     path: str  # relative to the workspace, or absolute if outside it
+    real: str  # absolute, and with no link in it
     outside: bool = False
     secret: bool = False
+
+
+class Selection(Struct, frozen=True):
+    """The files to list or search."""
+
+    top: Location
+    glob: str | None
+    may_read: Callable[[str], bool]  # False for a path that the user's rules deny
 
 
 class Found(Struct, frozen=True):
@@ -52,14 +61,15 @@ class Workspace(ABC):
         """The file's content, or None if there is no such file."""
 
     @abstractmethod
-    async def write(self, location: Location, content: bytes) -> None: ...
+    async def write(self, location: Location, content: bytes, *, replacing: bytes | None) -> None:
+        """Write a file, provided that `read` would still give `replacing`."""
 
     @abstractmethod
-    async def list_files(self, location: Location, glob: str | None, limit: int) -> Found: ...
+    async def list_files(self, selection: Selection, limit: int) -> Found: ...
 
     @abstractmethod
     async def search(
-        self, pattern: str, location: Location, glob: str | None, *, ignore_case: bool, limit: int
+        self, pattern: str, selection: Selection, *, ignore_case: bool, limit: int
     ) -> Found: ...
 
     @abstractmethod

@@ -1,0 +1,5 @@
+"""Tools from Model Context Protocol servers."""
+
+from .servers import Servers
+
+__all__ = ["Servers"]

@@ -1,0 +1,51 @@
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from ...core.errors import ToolError
+from ...core.requests import Action, Risk
+from ..tool import Call, Result, tool
+
+_MAX_SECONDS = 3600
+
+
+class Arguments(Struct):
+    command: str
+    timeout: Annotated[float, Meta(gt=0, le=_MAX_SECONDS)] = 120
+    network: bool = False
+    outside_sandbox: bool = False
+
+
+@tool(Arguments)
+async def run_command(arguments: Arguments, call: Call) -> Result:
+    """Run a shell command in the workspace's root, with the project's Python. Each call is a new
+    shell with no stdin; whatever it starts ends with it, or after `timeout` seconds. The sandbox
+    allows writes only in the workspace and $TMPDIR, and no network. Set `network` to download or
+    install, and `outside_sandbox` only if the sandbox blocked something essential: both need the
+    user's approval. Do not commit, stash or push: your changes are saved for you.
+    """
+    command, workspace = arguments.command, call.workspace
+    if not command.strip() or "\0" in command:
+        raise ToolError("The command is empty or holds a NUL character. Give a shell command.")
+    note = workspace.unsandboxed
+    risks: list[Risk] = []
+    if note:
+        risks.append("unsandboxed")
+    elif arguments.outside_sandbox:
+        risks.append("leave_sandbox")
+    if arguments.network:
+        risks.append("network")
+    await call.permit(Action("run_command", "command", command, tuple(risks), note=note or ""))
+    done = await workspace.run(
+        command,
+        timeout=arguments.timeout,
+        network=arguments.network,
+        sandbox=not arguments.outside_sandbox,
+    )
+    if done.exit_code is None:
+        end = f"[Stopped after {arguments.timeout:g} seconds. Do less, or raise the timeout.]"
+    else:
+        end = f"[exit code {done.exit_code}]"
+    text = f"{done.output.rstrip()}\n{end}".lstrip("\n")
+    display = {"command": command, "exit_code": done.exit_code}
+    return Result(text, display, is_error=done.exit_code != 0)
