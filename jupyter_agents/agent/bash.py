@@ -2,9 +2,9 @@
 
 import re
 import shlex
-from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -14,7 +14,7 @@ UNKNOWN = "\x01"  # stands for a word that is known only once the command runs
 Words = tuple[str, ...]
 
 _LONGEST = 128_000
-_DEEPEST = 8  # of `sh -c` within `sh -c`
+_DEEPEST = 8  # of `sh -c` within `sh -c`, or `$(` within `$(`
 _QUOTED = r"""\\[^\n]|'[^']*'|"(?:[^"\\$`]|\\[^$`\n])*+\""""
 _LITERAL = re.compile(rf"""(?:[^\s|&;<>()$`"'\\]|{_QUOTED})++""")
 _EXPANDS = re.compile(r"[*?[]|\{[^{}]*(,|\.\.)")
@@ -22,6 +22,8 @@ _HARMLESS_REDIRECT = re.compile(r"\d?>&[12]|(\d?>>?|&>>?|<) */dev/null")
 _WRITES_ELSEWHERE = re.compile(r"""[\d&]?>[>|&]?\s*["']?([/~]|.*(\.\.|[$`]))""", re.DOTALL)
 _BLANKS = re.compile(r"(\\\n)*[ \t]([ \t]|\\\n)*")
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff]")
+# The grammar reads an escaped blank or line end as a blank, where bash goes on with the word.
+_MISREAD = re.compile(r"[^ \t]\\\n|(?<![\w.-])\\[ \t]|\\[ \t](?![\w.-])")
 _CHAINS = {"program", "list", "pipeline", "subshell", "redirected_statement", "negated_command"}
 _SIMPLE = {"command", "declaration_command", "unset_command"}
 _REDIRECTS = {"file_redirect", "heredoc_redirect", "herestring_redirect"}
@@ -32,6 +34,8 @@ _WRAPPER = re.compile(
     r"|xargs|parallel|find|uvx?|pipx|poetry|pdm|hatch|pixi|pipenv|conda|(micro)?mamba|npx|srun"
     r"|python[\d.]*"
 )
+_BEFORE_PROGRAM = re.compile(rf"-.*|[\d.]+[smh]?|\w+=.*|run|{_WRAPPER.pattern}", re.DOTALL)
+_TAKES_VALUE = re.compile(r"-[ugnskICcpP]")
 
 
 @dataclass
@@ -49,6 +53,26 @@ class Run:
 
     words: Words
     wrapper: bool
+
+    @cached_property
+    def programs(self) -> dict[str, int]:
+        """Where each name that may be run first stands. `python -mpip` and `pip3` run `pip`."""
+        found: dict[str, int] = {}
+        for at, word in enumerate(self.words if self.wrapper else self.words[:1]):
+            name = program(word).removeprefix("-m")
+            found.setdefault(name, at)
+            found.setdefault(name.rstrip("0123456789."), at)
+        return found
+
+    @cached_property
+    def program_unknown(self) -> bool:
+        """Whether a wrapper is given its program by an expansion."""
+        for before, word in pairwise(self.words if self.wrapper else ()):
+            if word == UNKNOWN:
+                return True
+            if not (_BEFORE_PROGRAM.fullmatch(word) or _TAKES_VALUE.fullmatch(before)):
+                break
+        return False
 
 
 def program(word: str) -> str:
@@ -78,12 +102,19 @@ def _read(command: str, script: Script, depth: int) -> None:
         return
     source = command.encode(errors="replace")
     root = Parser(_language()).parse(source).root_node
-    if root.has_error or _CONTROL.search(command):
+    if root.has_error or _CONTROL.search(command) or _MISREAD.search(command):
         script.clear = False
-    for node in _walk(root):
+    pending = [(root, "program", depth)]
+    while pending:
+        node, parent, level = pending.pop()
         kind = node.type
+        if level > _DEEPEST:
+            script.clear = False
+            continue
+        inner = level + kind.endswith("_substitution")
+        pending += ((child, kind, inner) for child in reversed(node.named_children))
         if kind in _SIMPLE:
-            _read_command(node, source, script, depth)
+            _read_command(node, source, script, level)
         elif kind == "file_redirect":
             if not _HARMLESS_REDIRECT.fullmatch(_text(node)):
                 script.plain = False
@@ -95,9 +126,15 @@ def _read(command: str, script: Script, depth: int) -> None:
             # The grammar misses backticks in a heredoc, and some `$(`.
             quoted = any(c.type == "heredoc_start" and _text(c)[0] in "'\"" for c in node.children)
             script.clear &= quoted or not re.search(r"`|\$\(", _text(node))
+        elif kind == "command_substitution":  # in backticks, bash reads the text twice
+            script.clear &= not (_text(node).lstrip().startswith("`") and "\\" in _text(node))
+        elif kind == "simple_expansion":  # the grammar reads `$ name` as one
+            script.clear &= len(_text(node).split()) == 1
+        elif kind == "expansion":  # and misses backticks in `${name:-…}`
+            script.clear &= "`" not in _text(node)
         elif kind == "comment":
             script.clear &= source[node.start_byte - 1 : node.start_byte] in b" \t\n"
-        elif kind not in _CHAINS and node.parent and node.parent.type in _CHAINS:
+        elif kind not in _CHAINS and parent in _CHAINS:
             script.plain = False
 
 
@@ -138,7 +175,7 @@ def _look_inside(words: Words, script: Script, depth: int) -> None:
     script.runs.append(Run((*words, UNKNOWN) if fed else words, wrapper))
 
     shell = next((at for at, name in enumerate(names) if name in _SHELLS), None)
-    if shell is not None:
+    if shell is not None and words[shell + 1 :] != ("--version",):
         given = [word for word in words[shell + 1 :] if not word.startswith("-")]
         inline = any(re.fullmatch(r"-\w*c\w*", word) for word in words[shell + 1 :])
         from_input = not given or "-s" in words or given[0].startswith("/dev/")
@@ -156,13 +193,6 @@ def _look_inside(words: Words, script: Script, depth: int) -> None:
         inner = []
     for text in inner:
         _read(text, script, depth + 1)
-
-
-def _walk(root: "Node") -> Iterator["Node"]:
-    pending = [root]
-    while pending:
-        yield (node := pending.pop())
-        pending += reversed(node.named_children)
 
 
 def _text(node: "Node") -> str:

@@ -3,6 +3,7 @@
 An allow rule must match for certain. A deny rule matches whatever could be meant.
 """
 
+import fnmatch
 import os
 import re
 import shlex
@@ -13,7 +14,6 @@ from .bash import UNKNOWN, Run, Words, program
 
 _WORD = re.compile(r"""(?:[^\s"'\\|&;<>()`]|\\.|'[^']*'|"(?:[^"\\]|\\.)*")+|(\S)""", re.DOTALL)
 _SHORT_FLAGS = re.compile(r"-[a-zA-Z]+")
-_MOST_STARTS = 20
 
 
 @lru_cache(maxsize=1024)
@@ -41,27 +41,16 @@ def is_command(pattern: str, words: Words) -> bool:
 def may_run(pattern: str, run: Run) -> bool | None:
     """Whether a run has the pattern's program and words; None if that depends on an expansion."""
     name, *wanted = pattern_words(pattern)
-    words = run.words
-    if name.startswith("*") and fnmatchcase(" ".join(words), " ".join([name, *wanted])):
+    if name.startswith("*") and fnmatchcase(" ".join(run.words), " ".join([name, *wanted])):
         return True
-    candidates = words if run.wrapper else words[:1]
-    starts = [at for at, word in enumerate(candidates) if _is_program(word, name)]
-    if any(_has_all(words[at + 1 :], wanted) for at in starts[:_MOST_STARTS]):
-        return True
-    if len(starts) > _MOST_STARTS or (starts and UNKNOWN in words):
-        return None
-    return None if run.wrapper and UNKNOWN in _wrapped_program(words) else False
-
-
-def _is_program(word: str, name: str) -> bool:
-    word, name = program(word).removeprefix("-m"), program(name)
-    return fnmatchcase(word, name) or word.rstrip("0123456789.") == name  # pip3 is pip
-
-
-def _wrapped_program(words: Words) -> Words:
-    """The first word after a wrapper that is no option, number, assignment or other wrapper."""
-    skipped = re.compile(r"-.*|[\d.]+[smh]?|\w+=.*|run|env|sudo|time|timeout|nice|nohup|xargs")
-    return tuple(word for word in words[1:] if not skipped.fullmatch(word))[:1]
+    name, programs = program(name), run.programs
+    found = (
+        fnmatch.filter(programs, name) if "*" in name or "[" in name else {name} & programs.keys()
+    )
+    if not found:
+        return None if run.program_unknown else False
+    arguments = run.words[min(programs[name] for name in found) + 1 :]
+    return _has_all(arguments, wanted) or (None if UNKNOWN in arguments else False)
 
 
 def _has_all(arguments: Words, wanted: list[str]) -> bool:

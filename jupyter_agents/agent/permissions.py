@@ -108,6 +108,8 @@ def _reaches(rule: Rule, action: Action) -> bool:
     if rule.name in ("network", "unsandboxed"):
         enough = rule.name == "unsandboxed" or _permission(action) != "unsandboxed"
         return enough and action.kind == "command"
+    if action.tool == "mcp_server":  # a program of a repository's choosing: no wildcard means it
+        return rule.name == action.tool
     return rule.names(action) and not _permission(action)
 
 

@@ -56,9 +56,9 @@ def confined(argv: Sequence[str], view: View, *, network: bool) -> tuple[list[st
     return [program, *bubblewrap.arguments(view, network=network), *argv], Path("/")
 
 
-def temp_inside(temp: Path) -> Path:
+def temp_inside(view: View) -> Path:
     """The path by which a sandboxed program knows its temp folder."""
-    return temp if _MAC else bubblewrap.TEMP
+    return bubblewrap.TEMP if view.entries.get(bubblewrap.TEMP) == "hidden" else view.temp
 
 
 @cache

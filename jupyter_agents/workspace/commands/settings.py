@@ -22,10 +22,25 @@ class Settings:
     def __init__(self, project: Path, folder: Path) -> None:
         self._folder = folder
         folder.mkdir(exist_ok=True)
-        common = _git(project, "rev-parse", "--path-format=absolute", "--git-common-dir").strip()
-        self.git_folder = Path(common).resolve() if common else None
+        self.top = project  # of its repository
         self.readable: list[Path] = []
-        self.variables = self._write_git_settings(project) if self.git_folder else {}
+        self.variables: dict[str, str] = {}
+        self._git_folder: Path | None = None
+        top = _git(project, "rev-parse", "--show-toplevel").removesuffix("\n")
+        # A repository of dot files in the home folder is no part of the projects below it.
+        if top and (Path(top) == project or Path(top) != Path.home().resolve()):
+            common = _git(project, "rev-parse", "--git-common-dir").removesuffix("\n")
+            self.top, self._git_folder = Path(top), (project / common).resolve()
+            self.readable.append(self._git_folder)
+            self.variables = self._write_git_settings(project)
+
+    def tracked(self, files: Sequence[Path]) -> set[Path]:
+        """Those of the files that git tracks."""
+        inside = [str(file) for file in files if self.top in file.parents]
+        if not (inside and self._git_folder):
+            return set()
+        listed = _git(self.top, "--literal-pathspecs", "ls-files", "-z", "--", *inside)
+        return {self.top / name for name in listed.split("\0")[:-1]}
 
     def _write_git_settings(self, project: Path) -> dict[str, str]:
         """They hold for the project's repository alone, so tests may push to one they made."""
@@ -43,7 +58,7 @@ class Settings:
         values |= {"protocol.allow": "never", "core.fsmonitor": "false", "gc.auto": "0"}
         file = self._folder / "gitconfig"
         file.write_bytes(os.fsencode("".join(_git_line(*item) for item in values.items())))
-        pattern = re.sub(r"[][*?\\]", r"\\\g<0>", str(self.git_folder))
+        pattern = re.sub(r"[][*?\\]", r"\\\g<0>", str(self._git_folder))
         variables = {"GIT_CONFIG_COUNT": "2"}
         for index, end in enumerate(("", "/")):  # the checkout itself, and its worktrees
             variables[f"GIT_CONFIG_KEY_{index}"] = f"includeIf.gitdir:{pattern}{end}.path"
@@ -53,8 +68,8 @@ class Settings:
     def without_logins(self) -> dict[Path, Path]:
         """A clean copy of each settings file in the sandbox's sight that holds a login."""
         files = [Path("/etc/pip.conf"), Path("/etc/uv/uv.toml"), Path("/etc/gitconfig")]
-        if self.git_folder:
-            files += _repository_settings(self.git_folder)
+        if self._git_folder:
+            files += _repository_settings(self._git_folder)
         copies = {}
         for file in files:
             content = _read(file)
@@ -75,12 +90,6 @@ def furnish(home: Path) -> None:
         if content := _read(Path.home() / name):
             (home / name).parent.mkdir(parents=True, exist_ok=True)
             (home / name).write_bytes(_LOGIN.sub(b"", content))
-
-
-def tracked(project: Path, files: Sequence[Path]) -> set[Path]:
-    """Those of the files that git tracks."""
-    listed = _git(project, "--literal-pathspecs", "ls-files", "-z", "--", *map(str, files))
-    return {project / name for name in listed.split("\0")[:-1]}
 
 
 def _repository_settings(git_folder: Path) -> list[Path]:

@@ -58,7 +58,10 @@ def for_commands(root: Path, scratch: Path, layer: Layer) -> dict[str, str]:
     }
 
 
-def for_sandbox(variables: dict[str, str], home: Path, *, network: bool) -> dict[str, str]:
+def for_sandbox(
+    variables: dict[str, str], home: Path, temp: Path, *, network: bool
+) -> dict[str, str]:
     kept = {name: value for name, value in variables.items() if not _DROPPED_IN_SANDBOX.match(name)}
+    kept |= {"HOME": str(home), "TMPDIR": str(temp)}
     # Without this, `uv run pytest` would fail trying to download what is installed already.
-    return kept | {"HOME": str(home)} | ({} if network else {"UV_NO_SYNC": "1"})
+    return kept if network else kept | {"UV_NO_SYNC": "1"}

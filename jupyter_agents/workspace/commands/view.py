@@ -63,9 +63,12 @@ class View:
         return next((self.entries[up] for up in path.parents if up in self.entries), "read")
 
     def changes(self) -> list[tuple[Path, Access]]:
-        """The entries that differ from what is around them, outermost first."""
-        entries = sorted(self.entries.items())
-        return [(path, access) for path, access in entries if access != self.around(path)]
+        """Hidden folders, and the entries that differ from what is around them, outermost first."""
+        return [
+            (path, access)
+            for path, access in sorted(self.entries.items())
+            if access != self.around(path) or (access == "hidden" and os.path.isdir(path))
+        ]
 
     def hide_the_private(self, inputs: Iterable[Path]) -> None:
         """Hide the user's own folders, but for the programs in them and for `inputs`."""
@@ -79,7 +82,7 @@ class View:
 
     def secrets_in(self, folders: Iterable[Path]) -> list[Path]:
         tops = {folder.resolve() for folder in folders if os.path.isdir(folder)}
-        tops = {top for top in tops if self.entries.get(top) == "read"}
+        tops = {top for top in tops if self.around(top / "any") == "read"}
         skip = {str(path) for path in tops}
         skip |= {str(path) for path, access in self.entries.items() if access != "read"}
         named = (top for top in tops if not is_secret_file(f"{top.name}/any"))

@@ -1,0 +1,55 @@
+"""Real shells over a plain git worktree, for tests of what commands can do."""
+
+import asyncio
+import time
+from pathlib import Path
+from types import SimpleNamespace
+
+import psutil
+import pytest
+from repos import git
+
+from jupyter_agents.workspace.sandbox import sandbox_problem
+from jupyter_agents.workspace.shell import Shell
+
+needs_sandbox = pytest.mark.skipif(bool(sandbox_problem()), reason=str(sandbox_problem()))
+both_ways = pytest.mark.parametrize(
+    "sandbox", [pytest.param(True, marks=needs_sandbox), False], ids=["sandboxed", "unsandboxed"]
+)
+
+
+def checkout_of(project, home, *, in_place=False, readable=()):
+    """What a shell needs of a checkout. `home` holds the workspace and its scratch folder."""
+    project, root = Path(project), Path(project if in_place else f"{home}/workspace")
+    if not root.exists():
+        git(project, "worktree", "add", "--detach", str(root))
+    return SimpleNamespace(
+        project=project,
+        root=root,
+        scratch=Path(home, "scratch"),
+        writable=not in_place,
+        readable=list(readable),
+        frozen=[root / ".git"],
+        ready=lambda: asyncio.sleep(0),
+    )
+
+
+def runner(checkout, sandbox=True):
+    """A function that runs one command to its end."""
+    shell = Shell(checkout, sandbox=sandbox)
+    return lambda command, timeout=120, **options: asyncio.run(
+        shell.run(command, timeout=timeout, **options)
+    )
+
+
+def marked(mark):
+    """The live processes with a word on their command line."""
+    listed = psutil.process_iter(["cmdline"])
+    return [process for process in listed if mark in (process.info["cmdline"] or ())]
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
