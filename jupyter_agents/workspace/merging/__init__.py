@@ -1,0 +1,1 @@
+"""One way to diff, merge and undo, whichever store holds the versions."""

@@ -1,0 +1,83 @@
+"""Building one instance's start from the work of others.
+
+The commit that joins them lists what it holds, so that work reached by two routes is taken once.
+"""
+
+import re
+from collections.abc import Collection, Iterable, Sequence
+from typing import NamedTuple
+
+from ...core.errors import MergeConflict, Refused
+from ...core.work import Work
+from ..versions.objects import Objects
+from ..versions.stores import Stores
+from .threeway import three_way, unresolved
+from .wording import listed
+
+_JOINED = "Work that this builds on"
+
+
+class Step(NamedTuple):
+    id: str
+    base: str
+    head: str
+
+
+def steps_in(objects: Objects, version: str) -> list[Step]:
+    message = objects.commit(version).message
+    found = re.findall(r"^Holds: (\S+) (\w+)\.\.(\w+)$", message, re.M)
+    return [Step(*step) for step in found] if message.startswith(_JOINED) else []
+
+
+def origin(objects: Objects, version: str) -> str:
+    """The snapshot that a base was built on."""
+    while steps_in(objects, version) and (parent := objects.commit(version).parent):
+        version = parent
+    return version
+
+
+def join(stores: Stores, base: str, works: Sequence[Work], merged: Collection[str] = ()) -> str:
+    """`base` with the changes of `works` and of all that they built on, but for the `merged`."""
+    store = stores.of(base)
+    objects = store.objects
+    held, version = steps_in(objects, base), base
+    for step in steps(stores, base, works):
+        if step in held or step.id in merged:
+            continue
+        start = next((s.head for s in reversed(held) if s[:2] == step[:2]), step.base)
+        edits, conflicts = three_way(objects, start, version, step.head)
+        conflicts = conflicts or unresolved(objects, objects.changes(start, step.head))
+        if files := [store.shown(path) for path in conflicts]:
+            raise MergeConflict(
+                f"The work of {step.id} conflicts with what comes before it in {listed(files)}. "
+                "Call resolve() on it, or run the instances one after the other.",
+                files,
+            )
+        version = objects.derive(version, edits)
+        held.append(step)
+    if version == base:
+        return base
+    message = f"{_JOINED}\n\n" + "".join("Holds: {} {}..{}\n".format(*step) for step in held)
+    return objects.derive(version, {}, message, parent=base)
+
+
+def steps(stores: Stores, base: str, works: Sequence[Work]) -> Iterable[Step]:
+    store = stores.of(base)
+    for work in works:
+        if not work.base or work.isolation == "shared":  # its edits are in the project already
+            continue
+        if stores.of(work.base) is not store:
+            raise Refused(
+                f"{work.id} started before the project's use of git changed, so nothing can build "
+                "on it. Merge it first."
+            )
+        yield from steps_in(store.objects, work.base)
+        if work.head and work.head != work.base:
+            yield Step(work.id, work.base, work.head)
+
+
+def combined(stores: Stores, works: Sequence[Work]) -> tuple[str, str]:
+    """The first snapshot among the works, and that with all of their changes."""
+    first = next(work.base for work in works if work.base and work.isolation != "shared")
+    base = origin(stores.of(first).objects, first)
+    return base, join(stores, base, works)

@@ -1,0 +1,125 @@
+"""Comparing and merging text by line, in time that grows with the text and not its square."""
+
+import io
+import re
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Hashable, Sequence
+from typing import NamedTuple
+
+OURS, THEIRS = b"<<<<<<< project", b">>>>>>> instance"
+MARKER = re.compile(rb'^( *")?%s(\\[rn]|\r?$)' % OURS, re.M)  # in a file or a notebook's cell
+_MOST_EDITS = 1000  # among repeated lines; past it the stretch counts as rewritten
+
+Pairs = list[tuple[int, int]]
+
+
+class Hunk(NamedTuple):
+    """Lines `start` to `end` of the old text become `new_start` to `new_end` of the new."""
+
+    start: int
+    end: int
+    new_start: int
+    new_end: int
+
+
+def split(content: bytes) -> list[bytes]:
+    return io.BytesIO(content).readlines()
+
+
+def is_binary(content: bytes) -> bool:
+    return b"\0" in content[:8000]
+
+
+def hunks(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[Hunk]:
+    """Patience diff: lines that are unique on both sides anchor the rest."""
+    found, stretches = [], [Hunk(0, len(old), 0, len(new))]
+    while stretches:
+        a, a_end, b, b_end = stretches.pop()
+        while a < a_end and b < b_end and old[a] == new[b]:
+            a, b = a + 1, b + 1
+        while a < a_end and b < b_end and old[a_end - 1] == new[b_end - 1]:
+            a_end, b_end = a_end - 1, b_end - 1
+        left, right = old[a:a_end], new[b:b_end]
+        if left and right and (pairs := _anchors(left, right) or _common(left, right)):
+            i, j = a, b
+            for x, y in (*pairs, (len(left), len(right))):
+                if (i, j) != (a + x, b + y):
+                    stretches.append(Hunk(i, a + x, j, b + y))
+                i, j = a + x + 1, b + y + 1
+        elif left or right:
+            found.append(Hunk(a, a_end, b, b_end))
+    return sorted(found)
+
+
+def _anchors(old: Sequence[Hashable], new: Sequence[Hashable]) -> Pairs:
+    """The longest chain of unique lines that are in the same order on both sides."""
+    in_old, in_new = Counter(old), Counter(new)
+    place = {line: j for j, line in enumerate(new) if in_new[line] == 1 == in_old[line]}
+    pairs = [(i, place[line]) for i, line in enumerate(old) if line in place]
+    ends: list[int] = []
+    lengths = []
+    for _, j in pairs:
+        lengths.append(length := bisect_left(ends, j))
+        ends[length : length + 1] = [j]
+    chain: Pairs = []
+    for pair, length in zip(reversed(pairs), reversed(lengths), strict=True):
+        if length == len(ends) - len(chain) - 1:
+            chain.append(pair)
+    return chain[::-1]
+
+
+def _common(old: Sequence[Hashable], new: Sequence[Hashable]) -> Pairs:
+    """The longest common subsequence, by Myers's algorithm."""
+    shared = set(old) & set(new)
+    a = [i for i, line in enumerate(old) if line in shared]
+    b = [j for j, line in enumerate(new) if line in shared]
+    rounds = [{1: 0}]  # how far each diagonal got with so many edits
+
+    def step(reach: dict[int, int], k: int) -> tuple[int, int]:
+        down = reach.get(k + 1, -1) > reach.get(k - 1, -1)
+        return (k + 1, reach[k + 1]) if down else (k - 1, reach[k - 1] + 1)
+
+    for edits in range(_MOST_EDITS):
+        reach = {}
+        for k in range(-edits, edits + 1, 2):
+            x = step(rounds[-1], k)[1]
+            while x < len(a) and x - k < len(b) and old[a[x]] == new[b[x - k]]:
+                x += 1
+            reach[k] = x
+            if x >= len(a) and x - k >= len(b):
+                pairs: Pairs = []
+                for earlier in reversed(rounds):
+                    previous, start = step(earlier, k)
+                    pairs += [(a[i], b[i - k]) for i in reversed(range(start, x))]
+                    k, x = previous, earlier[previous]
+                return pairs[::-1]
+        rounds.append(reach)
+    return []
+
+
+def merge(base: bytes, ours: bytes, theirs: bytes) -> tuple[bytes, bool]:
+    """Both sides' changes, and whether they were apart. Those that touch get conflict markers."""
+    old, sides = split(base), (split(ours), split(theirs))
+    changes = sorted((h, side) for side, new in enumerate(sides) for h in hunks(old, new))
+    result, clean = [], True
+    done, index, shift = 0, 0, [0, 0]
+    while index < len(changes):
+        start = end = changes[index][0].start
+        starts, changed = [start + by for by in shift], set()
+        while index < len(changes) and changes[index][0].start <= end:
+            hunk, side = changes[index]
+            end, shift[side] = max(end, hunk.end), hunk.new_end - hunk.end
+            changed.add(side)
+            index += 1
+        mine, other = (b"".join(sides[s][starts[s] : end + shift[s]]) for s in (0, 1))
+        result += old[done:start]
+        done = end
+        if len(changed) == 1 or mine == other:
+            result.append(mine if 0 in changed else other)
+        else:
+            clean = False
+            newline = b"\r\n" if b"\r\n" in mine + other else b"\n"
+            parts = (part for part in (OURS, mine, b"=======", other, THEIRS) if part)
+            result += [part if part.endswith(b"\n") else part + newline for part in parts]
+    return b"".join(result + old[done:]), clean

@@ -1,0 +1,71 @@
+"""Taking changes back out of the project. It is a merge, run backwards."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from ...core.errors import MergeConflict, Overlap, Refused
+from ...core.work import Merged
+from .. import disk
+from ..versions import refs
+from ..versions.objects import Changes
+from ..versions.stores import Stores
+from .destination import Destination
+from .landing import project_lock
+from .receipts import Receipt, exact_store, receipt_for, stands
+
+
+def undo(stores: Stores, merged: Merged) -> None:
+    with project_lock(stores):
+        if not (receipt := receipt_for(stores.home, merged)):
+            advice = f" `git revert {merged.commit[:12]}` still works." if merged.commit else ""
+            raise Refused(f"This merge was undone already, or is too old to undo.{advice}")
+        if receipt.commit:
+            _revert_commit(stores, receipt, receipt.commit)
+        else:
+            revert_files(stores, receipt.prefix, receipt.files)
+        receipt.path(stores.home).unlink()
+
+
+def revert_files(stores: Stores, prefix: str, files: Changes) -> None:
+    """Take back uncommitted changes, keeping what was edited around them since."""
+    store = exact_store(stores, prefix)
+    derive = store.objects.derive
+    before, after = (derive(None, {p: pair[side] for p, pair in files.items()}) for side in (0, 1))
+    now = derive(None, {path: store.objects.add(disk.read(store.top, path)) for path in files})
+    destination = Destination(stores, store, commit=False, start=now)
+    with _refusing():
+        destination.take(after, before, "")
+    destination.land(destination.files())
+
+
+def _revert_commit(stores: Stores, receipt: Receipt, commit: str) -> None:
+    git = stores.git
+    destination = Destination(stores, git, commit=True)
+    holders = refs.holders(git, commit)
+    if not refs.is_ancestor(git, commit, destination.start) and not stands(stores, receipt):
+        if holders:
+            branch = holders[0].removeprefix(refs.BRANCHES)
+            raise Refused(f"The merge is on {branch}, not here. Switch to it, then undo.")
+        return
+    _, parent, message = git.objects.commit(commit)
+    assert parent
+    subject = message.partition("\n")[0]
+    with _refusing():
+        destination.take(commit, parent, f'Revert "{subject}"\n\nThis reverts commit {commit}.')
+    if destination.start == commit and set(holders) <= {destination.ref}:
+        destination.version = parent  # nothing else has seen the commit, so it can simply go
+    (step,) = destination.files()
+    for path, (now, _) in step.items():
+        if path in receipt.files and receipt.files[path][1] == now:
+            step[path] = (now, receipt.files[path][0])
+    destination.land([step])
+
+
+@contextmanager
+def _refusing() -> Iterator[None]:
+    try:
+        yield
+    except Overlap as error:
+        raise Refused(f"{error}, so nothing was undone. Commit or stash it first.") from None
+    except MergeConflict as error:
+        raise Refused(f"{error} that undoing would destroy. Take them back first.") from None
