@@ -3,12 +3,13 @@
 import asyncio
 import time
 from pathlib import Path
-from types import SimpleNamespace
 
 import psutil
 import pytest
 from repos import git
 
+from jupyter_agents.core.work import Work
+from jupyter_agents.workspace.checkout import Checkout
 from jupyter_agents.workspace.sandbox import sandbox_problem
 from jupyter_agents.workspace.shell import Shell
 
@@ -19,19 +20,14 @@ both_ways = pytest.mark.parametrize(
 
 
 def checkout_of(project, home, *, in_place=False, readable=()):
-    """What a shell needs of a checkout. `home` holds the workspace and its scratch folder."""
+    """A bare checkout. `home` holds the workspace and its scratch folder."""
     project, root = Path(project), Path(project if in_place else f"{home}/workspace")
     if not root.exists():
         git(project, "worktree", "add", "--detach", str(root))
-    return SimpleNamespace(
-        project=project,
-        root=root,
-        scratch=Path(home, "scratch"),
-        writable=not in_place,
-        readable=list(readable),
-        frozen=[root / ".git"],
-        ready=lambda: asyncio.sleep(0),
-    )
+    work = Work("one", "in_place" if in_place else "worktree", str(root))
+    checkout = Checkout(project, Path(home, "scratch"), work, find_readable=lambda: readable)
+    checkout.writable, checkout.frozen = not in_place, [root / ".git"]
+    return checkout
 
 
 def runner(checkout, sandbox=True):

@@ -152,6 +152,9 @@ def _is_destructive(script: bash.Script) -> bool:
 
 def _denies(rule: Rule, action: Action, root: str) -> bool | None:
     """None if the command is too indirect to tell."""
+    if rule.name == "read_file" and rule.pattern and action.kind == "command":
+        words = {word for run in bash.parse(action.subject).runs for word in run.words[1:]}
+        return any(is_path(rule.pattern, word, root, denying=True) for word in words)
     if rule.name == "network":
         applies = "network" in action.risks or "leave_sandbox" in action.risks
     elif rule.name == "unsandboxed":

@@ -1,3 +1,5 @@
+import random
+
 import pytest
 from shells import checkout_of
 
@@ -5,3 +7,9 @@ from shells import checkout_of
 @pytest.fixture
 def checkout(repo, private_home):
     return checkout_of(repo, private_home / "agents" / "one")
+
+
+@pytest.fixture
+def mark():
+    """A length of sleep that no other process has."""
+    return f"120.{random.SystemRandom().randrange(10**12)}"

@@ -391,6 +391,8 @@ def test_a_read_denial_covers_searching_listing_and_editing():
             assert verdict(Action(tool, "read", path), deny=deny) == "deny"
         assert verdict(Action(tool, "read", "."), deny=deny) == "allow"
     assert verdict(Action("edit_file", "edit", "private/a"), deny=deny) == "deny"
+    assert verdict(command("ls && head ./private/a.csv"), deny=deny) == "deny"
+    assert verdict(command("head public/a.csv"), deny=deny) == "allow"
     assert [may_read(path, deny=deny) for path in ("private/a", "public/a")] == [False, True]
 
 

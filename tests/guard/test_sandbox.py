@@ -96,7 +96,7 @@ def test_a_project_that_is_the_home_folder_keeps_its_dot_files_hidden(tmp_path, 
     write(home, {".config/gh/hosts.yml": SECRET, ".bash_history": SECRET})
     monkeypatch.setenv("HOME", str(home))
     run = runner(checkout_of(home, home / ".local/one", in_place=True))
-    text = run("grep -rsh . .; git log --format=%s").output
+    text = run("cat a.py .config/gh/* .bash_history; git log --format=%s").output
     assert "A = 1" in text and "Start" in text and SECRET not in text
 
 

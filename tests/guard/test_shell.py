@@ -1,6 +1,5 @@
 import asyncio
 import os
-import random
 import re
 import signal
 import subprocess
@@ -17,16 +16,9 @@ from jupyter_agents.workspace.shell import Shell
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="only Linux hands daemons back")
 
 
-@pytest.fixture
-def mark():
-    """A length of sleep that no other process has."""
-    return f"120.{random.SystemRandom().randrange(10**12)}"
-
-
 def daemons(mark):
     """Starts three sleepers: in the background, in a new session, and one that shuns SIGTERM."""
-    detach = "import os, sys; os.fork() and sys.exit(); os.setsid(); os.execvpe('sleep', sys.argv[1:], {})"
-    start = f'python -c "{detach}" sleep {mark}'
+    start = f"setsid --fork env -i sleep {mark}"
     return f"sleep {mark} & {start}; (trap '' TERM; {start} >/dev/null 2>&1)"
 
 

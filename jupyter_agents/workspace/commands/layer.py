@@ -52,7 +52,7 @@ class Layer:
             del sources[0]
         # A venv that uv made has no pip, and the next one on PATH would install elsewhere.
         spare_pip = Path(sysconfig.get_path("stdlib")).glob("ensurepip/_bundled/pip-*.whl")
-        lines = [*sources, *sites, *spare_pip, self.startup, f"import {_MODULE}"]
+        lines: list[str | Path] = [*sources, *sites, *spare_pip, self.startup, f"import {_MODULE}"]
         packages = sysconfig.get_path("purelib", "venv", {"base": str(self.prefix)})
         Path(packages, "zz-jupyter-agents.pth").write_bytes(b"\n".join(map(os.fsencode, lines)))
 
@@ -81,7 +81,8 @@ def script_folders() -> list[Path]:
 def installation() -> list[Path]:
     """The kernel's Python and its packages."""
     prefixes = (sys.prefix, sys.exec_prefix, sys.base_prefix, sys.base_exec_prefix, sys.executable)
-    return [*map(Path, prefixes), *_sites(), *script_folders()]
+    libraries = Path(sysconfig.get_config_var("LIBDIR") or sys.base_prefix)
+    return [*map(Path, prefixes), libraries, *_sites(), *script_folders()]
 
 
 def editable_sources() -> list[Path]:

@@ -88,16 +88,6 @@ class Process:
         await self.wait()
         self._transport.close()
 
-    def interrupt(self) -> None:
-        """Do what Ctrl-C does in a terminal."""
-        import psutil
-
-        with suppress(psutil.Error):
-            for process in psutil.Process(self.pid).children(recursive=True):
-                with suppress(psutil.Error):
-                    if process.name() != "bwrap":
-                        process.send_signal(signal.SIGINT)
-
     async def errors(self) -> str:
         """The end of what it has written to stderr."""
         if not self.running:

@@ -2,10 +2,9 @@
 
 import os
 import re
-import shutil
-import subprocess
-from collections.abc import Sequence
 from pathlib import Path
+
+from .users_git import git
 
 _LOGIN = re.compile(rb"(?<=://)[^/\s]+@|^[ \t]*(extraheader|password|token)\b.*$", re.I | re.M)
 _INSTALLERS = (".config/pip/pip.conf", ".pip/pip.conf", ".config/uv/uv.toml")
@@ -19,32 +18,24 @@ _TRANSPORTS = ("file", "git", "ssh", "http", "https")
 class Settings:
     """Written once, before the first command."""
 
-    def __init__(self, project: Path, folder: Path) -> None:
-        self._folder = folder
+    def __init__(self, project: Path, folder: Path, temp: Path) -> None:
+        self._folder, self._temp = folder, temp
         folder.mkdir(exist_ok=True)
         self.top = project  # of its repository
         self.readable: list[Path] = []
         self.variables: dict[str, str] = {}
-        self._git_folder: Path | None = None
-        top = _git(project, "rev-parse", "--show-toplevel").removesuffix("\n")
+        self.git_folder: Path | None = None
+        top = git(project, "rev-parse", "--show-toplevel").removesuffix("\n")
         # A repository of dot files in the home folder is no part of the projects below it.
         if top and (Path(top) == project or Path(top) != Path.home().resolve()):
-            common = _git(project, "rev-parse", "--git-common-dir").removesuffix("\n")
-            self.top, self._git_folder = Path(top), (project / common).resolve()
-            self.readable.append(self._git_folder)
+            common = git(project, "rev-parse", "--git-common-dir").removesuffix("\n")
+            self.top, self.git_folder = Path(top), (project / common).resolve()
+            self.readable.append(self.git_folder)
             self.variables = self._write_git_settings(project)
-
-    def tracked(self, files: Sequence[Path]) -> set[Path]:
-        """Those of the files that git tracks."""
-        inside = [str(file) for file in files if self.top in file.parents]
-        if not (inside and self._git_folder):
-            return set()
-        listed = _git(self.top, "--literal-pathspecs", "ls-files", "-z", "--", *inside)
-        return {self.top / name for name in listed.split("\0")[:-1]}
 
     def _write_git_settings(self, project: Path) -> dict[str, str]:
         """They hold for the project's repository alone, so tests may push to one they made."""
-        listed = _git(project, "config", "--null", "--get-regexp", _CARRIED).split("\0")[:-1]
+        listed = git(project, "config", "--null", "--get-regexp", _CARRIED).split("\0")[:-1]
         values = dict(entry.partition("\n")[::2] for entry in listed)
         user_files = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "git")
         for key, default in (
@@ -58,18 +49,22 @@ class Settings:
         values |= {"protocol.allow": "never", "core.fsmonitor": "false", "gc.auto": "0"}
         file = self._folder / "gitconfig"
         file.write_bytes(os.fsencode("".join(_git_line(*item) for item in values.items())))
-        pattern = re.sub(r"[][*?\\]", r"\\\g<0>", str(self._git_folder))
-        variables = {"GIT_CONFIG_COUNT": "2"}
-        for index, end in enumerate(("", "/")):  # the checkout itself, and its worktrees
-            variables[f"GIT_CONFIG_KEY_{index}"] = f"includeIf.gitdir:{pattern}{end}.path"
+        common, temp = (
+            re.sub(r"[][*?\\]", r"\\\g<0>", str(folder)) for folder in (self.git_folder, self._temp)
+        )
+        # The user's checkout, its worktrees, and the private stand-in that commands get.
+        patterns = (common, f"{common}/", f"{temp}/git-*")
+        variables = {"GIT_CONFIG_COUNT": str(len(patterns))}
+        for index, pattern in enumerate(patterns):
+            variables[f"GIT_CONFIG_KEY_{index}"] = f"includeIf.gitdir:{pattern}.path"
             variables[f"GIT_CONFIG_VALUE_{index}"] = str(file)
         return variables
 
     def without_logins(self) -> dict[Path, Path]:
         """A clean copy of each settings file in the sandbox's sight that holds a login."""
         files = [Path("/etc/pip.conf"), Path("/etc/uv/uv.toml"), Path("/etc/gitconfig")]
-        if self._git_folder:
-            files += _repository_settings(self._git_folder)
+        if self.git_folder:
+            files += _repository_settings(self.git_folder)
         copies = {}
         for file in files:
             content = _read(file)
@@ -108,17 +103,6 @@ def _git_line(key: str, value: str) -> str:
     header = '{} "{}"'.format(*section.split(".", 1)) if "." in section else section
     escaped = value.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n")
     return f'[{header}]\n\t{name} = "{escaped}"\n'
-
-
-def _git(project: Path, *arguments: str) -> str:
-    """What git prints in the user's own checkout; nothing if there is no git or repository."""
-    if not shutil.which("git"):
-        return ""
-    command = ["git", "-C", str(project), *arguments]
-    done = subprocess.run(
-        command, stdin=subprocess.DEVNULL, capture_output=True, start_new_session=True
-    )
-    return os.fsdecode(done.stdout)
 
 
 def _read(file: Path) -> bytes:

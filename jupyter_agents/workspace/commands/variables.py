@@ -63,5 +63,6 @@ def for_sandbox(
 ) -> dict[str, str]:
     kept = {name: value for name, value in variables.items() if not _DROPPED_IN_SANDBOX.match(name)}
     kept |= {"HOME": str(home), "TMPDIR": str(temp)}
+    kept.setdefault("RUSTUP_HOME", str(Path.home() / ".rustup"))
     # Without this, `uv run pytest` would fail trying to download what is installed already.
     return kept if network else kept | {"UV_NO_SYNC": "1"}

@@ -24,7 +24,8 @@ _NAMED_PRIVATE = (
     *("ANTHROPIC_CONFIG_DIR", "GOOGLE_APPLICATION_CREDENTIALS", "AWS_SHARED_CREDENTIALS_FILE"),
     *("KUBECONFIG", "NETRC", "PGPASSFILE", "HF_TOKEN_PATH"),
 )
-_SYSTEM = ("/etc/resolv.conf", "/run/current-system", "/run/opengl-driver")
+_SYSTEM = ("/etc/resolv.conf", "/run/current-system", "/run/opengl-driver", "/home/linuxbrew")
+_TOOLCHAINS = ("LD_LIBRARY_PATH", "CONDA_PREFIX", "SPACK_ROOT", "CUDA_HOME", "JAVA_HOME", "GOROOT")
 _CERTIFICATES = (
     "SSL_CERT_FILE",
     "SSL_CERT_DIR",
@@ -76,8 +77,8 @@ class View:
 
         self.add("read", [*map(Path, _SYSTEM), *_named_by(_CERTIFICATES), *_programs()])
         self.add("read", [*layer.installation(), *layer.editable_sources(), *inputs])
-        folders = (*_PRIVATE, tempfile.gettempdir(), jupyter_runtime_dir(), Path.home())
-        self.add("hidden", [*map(Path, folders), *_named_by(_NAMED_PRIVATE)])
+        folders = (*_PRIVATE, tempfile.gettempdir(), jupyter_runtime_dir())
+        self.add("hidden", [Path.home(), *map(Path, folders), *_named_by(_NAMED_PRIVATE)])
         self.add("hidden", [user_home(), *_connection_files()])
 
     def secrets_in(self, folders: Iterable[Path]) -> list[Path]:
@@ -109,7 +110,7 @@ def _programs() -> Iterator[Path]:
             yield from (folder.with_name(name) for name in ("lib", "libexec"))
     yield from (Path.home() / name for name in (".rustup", ".pyenv/versions"))
     yield from (Path.home() / ".local/share" / name for name in ("uv/tools", "uv/python", "pipx"))
-    yield from _named_by(["LD_LIBRARY_PATH"])
+    yield from _named_by(_TOOLCHAINS)
 
 
 def _named_by(variables: Iterable[str]) -> list[Path]:
