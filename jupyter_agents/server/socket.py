@@ -1,4 +1,4 @@
-"""One WebSocket for a browser tab: it says what it shows, and is sent each change. It only reads."""
+"""A browser tab's WebSocket: it says what it shows, and is sent each change. It only reads."""
 
 import asyncio
 from contextlib import suppress

@@ -11,7 +11,7 @@ from ..core.text import Json
 from ..engine.engine import Engine
 from ..store.record import Record
 from . import transcript
-from .feed import EXPECTED, on_engine, problem
+from .feed import EXPECTED, on_engine, parse, problem
 from .queries import Listed
 from .rows import AWAITS_REVIEW
 
@@ -21,15 +21,26 @@ def _brief(record: Record, id: str) -> Any:
     return record.brief(id)
 
 
-def _members(record: Record, key: str) -> Json:
-    """The ids that a group's buttons act on."""
+def _exists(record: Record, query: str) -> bool:
+    """Whether what a saved output shows is still in the record."""
+    members = parse(query).members(record)
+    return not members or bool(record.column("kind", id=members))
+
+
+def _members(record: Record, key: str, which: str) -> list[str]:
+    """The ids that a group's button acts on: all, the reviewable, or those with a status."""
     ids = Listed(key).members(record)
-    reviewable = {id for (id,) in record.query(f"SELECT id FROM instances WHERE {AWAITS_REVIEW}")}
-    return {"all": ids, "reviewable": [id for id in ids if id in reviewable]}
+    rows = record.query(
+        f"SELECT id FROM instances WHERE ? IN ('all', status, iif({AWAITS_REVIEW}, 'reviewable', 0))",
+        [which],
+    )
+    chosen = {id for (id,) in rows}
+    return [id for id in ids if id in chosen]
 
 
 _FROM_RECORD: dict[str, Callable[..., Any]] = {
     "brief": _brief,
+    "exists": _exists,
     "members": _members,
     "transcript": transcript.entries,
     "figures": transcript.figures,
@@ -39,7 +50,6 @@ READS = frozenset({*_FROM_RECORD, "review", "branches", "settings", "grants", "r
 ACTIONS = frozenset(
     {"answer", "cancel", "send", "retry", "resume", "resolve", "merge", "merge_all", "undo"}
     | {"discard", "restore", "fetch", "switch", "start", "configure", "revoke", "save_role"}
-    | {"pull_request"}
 )
 
 

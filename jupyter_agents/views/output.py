@@ -27,11 +27,11 @@ WIDGET_MIME = "application/vnd.jupyter.widget-view+json"
 SAVE_SECONDS = 0.3
 # The saved form gives way to a widget that came alive; one that did not is hidden.
 _SWITCH = (
-    '<style>body:has([data-ja-live="%(id)s"]) [data-ja-saved="%(id)s"],'
-    '.jp-OutputArea-child:has([data-ja-saved="%(id)s"]):has(+* [data-ja-live]),'
-    '.jp-OutputArea-child:has([data-ja-saved="%(id)s"])[class]+%(dead)s{display:none}</style>'
+    '<style>body:has([data-ja-live="ID"]) [data-ja-saved="ID"],'
+    '.jp-OutputArea-child:has([data-ja-saved="ID"]):has(+* [data-ja-live]),'
+    '.jp-OutputArea-child:has([data-ja-saved="ID"])+:not(:has([data-ja-live]))'
+    "{display:none}</style>"
 )
-_DEAD_WIDGET = f'*:has([data-mime-type="{WIDGET_MIME}"]):not(:has([data-ja-live]))'
 
 
 def has_live_front_end() -> bool:
@@ -46,6 +46,7 @@ class Output:
         self._engine, self._query, self._html, self._text = engine, query, html, text
         self._id = secrets.token_hex(8)
         self._subject = {"project": engine.id, "key": encode(query), "output": self._id}
+        self._live = has_live_front_end()
         self._rev = engine.record.rev
         self._data = query.read(engine.record)
 
@@ -54,7 +55,7 @@ class Output:
             print(self._text())
             return
         display.display(self._forms(), raw=True, display_id=self._id)
-        if has_live_front_end():
+        if self._live:
             self._show_widget()
             if changes:
                 start(self._keep_saved())
@@ -92,7 +93,7 @@ class Output:
             display.update_display(self._forms(), raw=True, display_id=self._id)
 
     def _forms(self) -> dict[str, Any]:
-        switch = _SWITCH % {"id": self._id, "dead": _DEAD_WIDGET}
+        switch = _SWITCH.replace("ID", self._id) if self._live else ""
         html = f'<div data-ja-saved="{self._id}">{switch}{self._html(self._data)}</div>'
         return {MIME: self._subject, "text/html": html, "text/plain": self._text()}
 

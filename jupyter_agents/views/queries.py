@@ -1,5 +1,6 @@
 """What a view asks for. Each query is read from the record, by a kernel or by the server."""
 
+from bisect import bisect
 from collections import Counter
 from collections.abc import Collection, Sequence
 from itertools import islice
@@ -16,6 +17,8 @@ from .rows import AWAITS_REVIEW, requests_of, row, sibling_rows
 
 REPORT_SHOWN = 20_000
 FILES_SHOWN = 200
+PACE_SECONDS = 120
+_AMONG = "IN (SELECT value FROM json_each(?))"
 # In a long group, the rows that are shown first.
 _URGENT = (Status.NEEDS_YOU, Status.FAILED, Status.INTERRUPTED, Status.RUNNING)
 
@@ -39,7 +42,6 @@ class Agent(Query, frozen=True):
     def read(self, record: Record) -> Json:
         state = record.state(self.id)
         children = record.select(parent=self.id) if state.kind != "instance" else []
-        plan = state.details.get("plan", [])
         work = state.work and structs.replace(
             state.work,
             files=state.work.files[:FILES_SHOWN],
@@ -54,7 +56,7 @@ class Agent(Query, frozen=True):
             "artifacts": len(state.work.artifacts) if state.work else 0,
             "merges": [{"commit": m.commit, "files": len(m.files)} for m in state.merges],
             "details": state.details,
-            "children": sibling_rows(children, plan),
+            "children": _children(record, state, children),
             "total_cost": _total([member.cost for member in (state, *children)]),
             "graph": _graph(state, children),
             "parent_kind": state.parent
@@ -73,7 +75,10 @@ class Listed(Query, frozen=True):
         return record.share({"ids": list(ids)})
 
     def members(self, record: Record) -> list[str]:
-        ids: list[str] = record.shared(self.key)["ids"]
+        try:
+            ids: list[str] = record.shared(self.key)["ids"]
+        except LookupError:
+            raise KeyError("These instances are no longer in the record.") from None
         return ids
 
 
@@ -93,7 +98,7 @@ class Group(Listed, frozen=True):
         ((cost, unpriced, started, ended, scripted, reviewable),) = record.query(
             "SELECT total(cost), count(*) - count(cost), min(started), max(ended), max(scripted), "
             f"count(*) FILTER (WHERE {AWAITS_REVIEW}) "
-            "FROM instances WHERE id IN (SELECT value FROM json_each(?))",
+            f"FROM instances WHERE id {_AMONG}",
             [encode(ids)],
         )
         return {
@@ -104,6 +109,7 @@ class Group(Listed, frozen=True):
             "ended": None if counts.keys() & ACTIVE else ended,
             "scripted": bool(scripted),
             "reviewable": reviewable,
+            "pace": _pace(record, ids),
             "matching": matching,
             "rows": sibling_rows(record.states(shown)),
             **requests_of(record, ids),
@@ -112,11 +118,33 @@ class Group(Listed, frozen=True):
 
 class Diff(Listed, frozen=True):
     def read(self, record: Record) -> Json:
-        return {"ids": self.members(record)}
+        names = record.column("name", id=self.members(record))
+        return {"ids": self.members(record), "names": names}
 
 
 class Roles(Query, frozen=True):
     pass
+
+
+def _children(record: Record, state: State, children: Sequence[State]) -> list[Json]:
+    """Those that one reply of a lead started are one wave."""
+    if not children:
+        return []
+    query = "SELECT time FROM events WHERE id = ? AND kind = 'reply' ORDER BY seq"
+    replies = [time for (time,) in record.query(query, [state.id])]
+    rows = sibling_rows(children, state.details.get("plan", []))
+    return [child | {"wave": bisect(replies, child["created"])} for child in rows]
+
+
+def _pace(record: Record, ids: Sequence[str]) -> Json:
+    """How many have ended lately. Rows that a re-run cell reused ended before its new rows began."""
+    ((since, finished),) = record.query(
+        f"WITH members AS MATERIALIZED (SELECT created, ended FROM instances WHERE id {_AMONG}), "
+        "start(at) AS (SELECT max(max(created), max(ended) - ?) FROM members) "
+        "SELECT at, (SELECT count(*) FROM members WHERE ended > at) FROM start",
+        [encode(ids), PACE_SECONDS],
+    )
+    return {"since": since, "finished": finished}
 
 
 def _total(costs: Sequence[float | None]) -> float | None:

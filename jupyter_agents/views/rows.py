@@ -8,7 +8,7 @@ from ..core.requests import Ask
 from ..core.state import State
 from ..core.text import Json, headline
 from ..store.record import Record
-from .words import labels
+from .words import is_named, labels
 
 REQUESTS_SHOWN = 20
 # SQL for an agent with finished work that is neither merged nor discarded.
@@ -16,7 +16,7 @@ AWAITS_REVIEW = """(status IN ('done', 'needs_review') AND json_array_length(wor
     AND json_extract(work, '$.isolation') != 'shared')"""
 
 _PLAIN = (
-    *("id", "kind", "name", "title", "status", "parent", "model", "role", "agent", "team"),
+    *("id", "kind", "title", "status", "parent", "model", "role", "agent", "team"),
     *("scripted", "created", "started", "ended", "cost", "check_passed", "rev"),
 )
 
@@ -25,7 +25,7 @@ def row(state: State) -> Json:
     """What a line in a list needs: small, whatever the instance did."""
     files = state.work.files if state.work else ()
     return {name: getattr(state, name) for name in _PLAIN} | {
-        "label": state.title,
+        **_naming(state, state.title),
         "activity": headline(state.activity, 200),
         "gist": headline(state.error or state.report or "", 200),
         "changed": len(files),
@@ -39,7 +39,17 @@ def row(state: State) -> Json:
 
 def sibling_rows(states: Sequence[State], plan: Sequence[Json] = ()) -> list[Json]:
     named = zip(states, labels(states, plan), strict=True)
-    return [row(state) | {"label": label} for state, label in named]
+    return [
+        row(state) | _naming(state, label) | {"step": state.details.get("step_id")}
+        for state, label in named
+    ]
+
+
+def _naming(state: State, label: str) -> Json:
+    """One that was given no name has the start of its outcome for one; that is not said twice."""
+    if is_named(state):
+        return {"name": state.name, "label": label}
+    return {"name": label, "label": ""}
 
 
 def requests_of(record: Record, ids: Collection[str] | None) -> Json:

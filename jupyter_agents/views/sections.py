@@ -1,7 +1,10 @@
 """The dashboard's queries: every agent of a project, and what deserves a notification."""
 
-from typing import Any
+from msgspec import field
 
+from ..core.errors import unknown
+from ..core.filters import where
+from ..core.state import State
 from ..core.status import ACTIVE
 from ..core.text import Json
 from ..store.database import encode
@@ -10,6 +13,7 @@ from .queries import Query
 from .rows import AWAITS_REVIEW, requests_of, row, sibling_rows
 
 SECTIONS = ("needs_you", "running", "done")
+_MENUS = ("status", "team", "pr", "role", "agent")
 _SECTION = f"""CASE
     WHEN status IN ('needs_you', 'needs_review', 'failed', 'interrupted') OR {AWAITS_REVIEW}
         OR (status = 'planned' AND kind = 'run')
@@ -24,7 +28,7 @@ _ORDER = "status != 'needs_you', status != 'running', number DESC"
 
 class Board(Query, frozen=True):
     limit: int = 30
-    filters: dict[str, list[str]] = {}
+    filters: dict[str, list[str]] = field(default_factory=dict)
     search: str = ""
 
     def read(self, record: Record) -> Json:
@@ -36,6 +40,7 @@ class Board(Query, frozen=True):
             if matching is None or id in matching:
                 found[section].append(id)
         return {
+            "empty": matching is None and not any(found.values()),
             "sections": {
                 name: {"total": len(ids), "rows": _rows(record, ids[: self.limit])}
                 for name, ids in found.items()
@@ -45,7 +50,14 @@ class Board(Query, frozen=True):
         }
 
     def _matching(self, record: Record) -> set[str] | None:
-        return None
+        """With the tasks and runs that they belong to. None when nothing narrows the board."""
+        if not self.filters and not self.search:
+            return None
+        if wrong := self.filters.keys() - _MENUS:
+            raise ValueError(unknown("filter", wrong.pop(), _MENUS))
+        words = self.search.casefold().split()
+        states = [s for s in where(record.select(), self.filters) if _mentions(s, words)]
+        return {state.id for state in states} | {state.parent for state in states if state.parent}
 
 
 class Alerts(Query, frozen=True):
@@ -61,7 +73,7 @@ class Alerts(Query, frozen=True):
         )
         ((written,),) = record.query(
             "SELECT total(length(merges) - 2) + total(rev) FILTER "
-            "(WHERE json_extract(work, '$.isolation') = 'shared') FROM instances"
+            "(WHERE kind = 'task' OR json_extract(work, '$.isolation') = 'shared') FROM instances"
         )
         return {
             "counts": dict.fromkeys(SECTIONS, 0) | dict(sections),
@@ -74,6 +86,13 @@ class Alerts(Query, frozen=True):
         }
 
 
+def _mentions(state: State, words: list[str]) -> bool:
+    parts = (state.id, state.name, state.title, state.role, state.error, state.report)
+    paths = [file.path for file in state.work.files] if state.work else []
+    text = " ".join(filter(None, (*parts, *paths))).casefold()
+    return all(word in text for word in words)
+
+
 def _rows(record: Record, ids: list[str]) -> list[Json]:
     return [
         row(state)
@@ -84,6 +103,9 @@ def _rows(record: Record, ids: list[str]) -> list[Json]:
     ]
 
 
-def _distinct(record: Record, column: str) -> list[Any]:
+def _distinct(record: Record, column: str) -> dict[str, str]:
+    """Each value with its label. A run's team is named by the run's id."""
     query = f"SELECT DISTINCT {column} FROM instances WHERE {column} IS NOT NULL ORDER BY 1"
-    return [value for (value,) in record.query(query)]
+    values = [value for (value,) in record.query(query)]
+    names = record.column("name", id=values)
+    return {value: names.get(value, value) for value in values}

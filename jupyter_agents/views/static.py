@@ -26,7 +26,7 @@ def agent(data: Json) -> str:
     files = [f"{f['path']}  +{f['added']} -{f['removed']}" for f in work.get("files", ())[:20]]
     return _frame(
         _heading(data["name"], _status(data["status"]), facts),
-        _text(data["title"]),
+        _text(data["label"]),
         data["graph"] and f'<div style="overflow-x:auto;margin-top:6px">{data["graph"]}</div>',
         _table(data["children"]),
         _requests(data),

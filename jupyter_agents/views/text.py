@@ -7,7 +7,7 @@ from ..core.requests import Ask
 from ..core.state import State
 from ..core.status import ACTIVE
 from ..core.text import clip, counted, headline, visible
-from .words import money, status_label, tally
+from .words import is_named, money, status_label, tally
 
 SHOWN = 20
 
@@ -23,7 +23,9 @@ def describe(states: Sequence[State], asks: Sequence[Ask] = ()) -> str:
 
 
 def _one(state: State) -> list[str]:
-    lines = [f"{state.kind.capitalize()} {_summary(state)}", f"  {state.title}"]
+    lines = [f"{state.kind.capitalize()} {_summary(state)}"]
+    if is_named(state):
+        lines.append(f"  {state.title}")
     if state.status in ACTIVE and state.activity:
         lines.append(f"  {headline(state.activity)}")
     if said := state.error or state.report:
@@ -39,7 +41,8 @@ def _many(states: Sequence[State]) -> list[str]:
     cost = money(sum(costs) if len(costs) == len(states) else None)
     lines = [f"{counted(len(states), 'instance')}: {counts} · {cost}"]
     for state in states[:SHOWN]:
-        lines.append(f"  {_summary(state)} · {headline(state.error or state.title, 60)}")
+        about = state.error or (state.title if is_named(state) else "")
+        lines.append(f"  {_summary(state)}" + (about and f" · {headline(about, 60)}"))
     if len(states) > SHOWN:
         lines.append(f"  … and {len(states) - SHOWN:,} more; see .df")
     return lines

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ..core.state import Event
-from ..core.text import Json, clip
+from ..core.text import Json, clip, counted
 from ..store.record import Record
 
 TEXT_SHOWN = 20_000
@@ -27,13 +27,11 @@ def figures(record: Record, id: str) -> list[str]:
     return [url for event in results for url in _images(event.data)][-FIGURES_SHOWN:]
 
 
-def team_messages(record: Record, ids: Sequence[str]) -> list[Json]:
-    """What these agents and their instances said to teammates."""
-    members = [*ids, *record.column("id", parent=ids)]
-    names = record.column("name", id=members)
+def team_messages(record: Record, teams: Sequence[str]) -> list[Json]:
+    names = record.column("name", team=teams) | record.column("name", parent=teams)
     return [
         {"seq": event.seq, **_teammate(event.data, names)}
-        for event in record.events(members, kinds=["teammate"])
+        for event in record.events(list(names), kinds=["teammate"])
     ]
 
 
@@ -66,6 +64,11 @@ def _entries(event: Event) -> Iterator[Json]:
             }
         case "teammate":
             yield _teammate(data, {})
+        case "merged":
+            where = f"as commit {data['commit'][:7]}" if data["commit"] else "without a commit"
+            yield {"kind": "note", "text": f"Merged {counted(len(data['files']), 'file')} {where}."}
+        case "undone":
+            yield {"kind": "note", "text": "A merge was undone."}
         case _ if data.get("text"):
             yield {"kind": "note", "text": _text(data["text"])}
 

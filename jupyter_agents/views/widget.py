@@ -44,6 +44,7 @@ class View(AnyWidget):
 
     _esm = traitlets.Unicode().tag(sync=True)
     _bundle = traitlets.Unicode().tag(sync=True)
+    _own_id = traitlets.Unicode().tag(sync=True)
     _subject = traitlets.Dict().tag(sync=True)
     _wanted = traitlets.List(traitlets.Unicode()).tag(sync=True)  # set by the browser
     _answers = traitlets.Dict().tag(sync=True)
@@ -58,6 +59,7 @@ class View(AnyWidget):
             _bundle=_Bundle.reference(),
             _subject={"project": engine.id, "key": self._own_key, "output": output},
         )
+        self._own_id = self.model_id
         self._set_observable(query.read(engine.record))
         self.on_msg(lambda _, message, __: start(self._answer(message)))
         self.observe(self._follow_wanted, "_wanted")

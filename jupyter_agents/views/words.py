@@ -1,10 +1,10 @@
 """How statuses, money, time and names are written."""
 
-import os
 from collections.abc import Mapping, Sequence
+from itertools import takewhile
 
 from ..core.state import State
-from ..core.text import Json
+from ..core.text import Json, headline
 
 
 def status_label(status: str) -> str:
@@ -28,11 +28,15 @@ def duration(seconds: float) -> str:
     return f"{minutes}m {rest}s" if minutes else f"{rest}s"
 
 
+def is_named(state: State) -> bool:
+    return state.name != headline(state.title, 60)
+
+
 def labels(siblings: Sequence[State], plan: Sequence[Json] = ()) -> list[str]:
     """What each is there for: its plan step, else its outcome less the words that all open with."""
     steps = {step["id"]: step["text"] for step in plan if "text" in step}
     titles = [state.title.split() for state in siblings]
-    shared = len(os.path.commonprefix(titles)) if len(titles) > 1 else 0
+    shared = len(list(takewhile(lambda words: len(set(words)) == 1, zip(*titles, strict=False))))
     if any(len(words) == shared for words in titles):
         shared = 0
     return [

@@ -1,0 +1,85 @@
+/** Agents as lines of a list. */
+
+import { useState } from "preact/hooks";
+import { awaitsReview, counted, isBusy, money } from "../format";
+import { Elapsed, LineCounts, StatusLabel, Tags } from "../parts/facts";
+import { Icon } from "../parts/Icon";
+import { visible } from "../parts/Visible";
+import type { Row } from "../types";
+import { AgentCard } from "./Card";
+
+interface LineProps {
+  row: Row;
+  onOpen: () => void;
+  expanded?: boolean;
+  current?: boolean;
+}
+
+export function RowLine({ row, onOpen, expanded, current }: LineProps) {
+  const latest = isBusy(row) ? row.activity : row.gist;
+  return (
+    <button
+      type="button"
+      class="ja-bare ja-row"
+      data-agent={row.id}
+      aria-expanded={expanded}
+      aria-current={current}
+      onClick={onOpen}
+    >
+      <StatusLabel
+        status={row.status}
+        text={awaitsReview(row) && !row.parent ? "To review" : undefined}
+      />
+      <span class="ja-row-main">
+        <span class="ja-row-name">
+          <b>{visible(row.name)}</b>
+          <Tags row={row} />
+          <span title={row.title}>{visible(row.label)}</span>
+        </span>
+        {latest && <span class="ja-row-latest ja-muted">{visible(latest)}</span>}
+      </span>
+      <span class="ja-facts">
+        {row.changed > 0 && <LineCounts added={row.added} removed={row.removed} />}
+        <Elapsed row={row} />
+        <span>{money(row.cost)}</span>
+      </span>
+      <span class="ja-open">
+        {expanded ? "Close" : "Open"}
+        <Icon name="chevron" />
+      </span>
+    </button>
+  );
+}
+
+export interface Opening {
+  id?: string;
+  toggle(id: string): void;
+}
+
+export function useOpening(): Opening {
+  const [id, setId] = useState<string>();
+  return { id, toggle: (next) => setId(next === id ? undefined : next) };
+}
+
+/** Each row opens its card in place. */
+export function Rows({ rows, opening }: { rows: Row[]; opening: Opening }) {
+  return (
+    <div class="ja-rows">
+      {rows.map((row) => (
+        <div key={row.id}>
+          <RowLine
+            row={row}
+            expanded={opening.id === row.id}
+            onOpen={() => opening.toggle(row.id)}
+          />
+          {opening.id === row.id && <AgentCard id={row.id} inRow />}
+        </div>
+      ))}
+    </div>
+  );
+}
+
+export function headcount(rows: Row[]): string {
+  const going = rows.filter(isBusy).length;
+  return counted(rows.length, "instance") + (going ? ` · ${going} going` : "");
+}

@@ -1,0 +1,145 @@
+/** The dashboard as a JupyterLab widget, and the count in the status bar. */
+
+import { LabIcon } from "@jupyterlab/ui-components";
+import { Widget } from "@lumino/widgets";
+import { render } from "preact";
+import { Welcome } from "../board/Board";
+import { Dashboard, type Page } from "../board/Dashboard";
+import { Launcher } from "../board/Launcher";
+import { routes } from "../carriers/routes";
+import { number } from "../format";
+import { mount } from "../mount";
+import { Button, Notice, Pending } from "../parts/controls";
+import { StatusLabel } from "../parts/facts";
+import { Select } from "../parts/fields";
+import type { Projects } from "./projects";
+
+export const icon = new LabIcon({
+  name: "jupyter-agents:agents",
+  svgstr: `<svg xmlns="http://www.w3.org/2000/svg" width="16" viewBox="0 0 24 24">
+    <path class="jp-icon3 jp-icon-selectable" fill="#616161" d="M9 2h6v6h-2v3h8v5h2v6h-6v-6h2v-3h-6v3h2v6H9v-6h2v-3H5v3h2v6H1v-6h2v-5h8V8H9z"/>
+  </svg>`,
+});
+
+interface Options {
+  projects: Projects;
+  launch(cell: string): Promise<void>;
+  expand?: () => void;
+}
+
+export class DashboardPanel extends Widget {
+  private page?: Page;
+  private stop: () => void;
+
+  constructor(private options: Options) {
+    super();
+    this.addClass("ja-host");
+    this.node.setAttribute("role", "region");
+    Object.assign(this.title, { icon, caption: "Agents" });
+    this.stop = options.projects.onChange(() => this.draw());
+  }
+
+  turnTo(page: Page): void {
+    this.page = page;
+    this.draw();
+  }
+
+  dispose(): void {
+    this.stop();
+    render(null, this.node);
+    super.dispose();
+  }
+
+  protected onAfterShow(): void {
+    this.draw();
+  }
+
+  protected onAfterAttach(): void {
+    this.draw();
+  }
+
+  /** A hidden board would keep the server reading for nobody. */
+  protected onAfterHide(): void {
+    this.page = undefined;
+    render(null, this.node);
+  }
+
+  private draw(): void {
+    if (!this.isVisible) return;
+    const { projects, launch, expand } = this.options;
+    const project = projects.current;
+    const names = projects.all.map(({ id, name, root }) => {
+      const twins = projects.all.filter((other) => other.name === name).length > 1;
+      return [id, twins ? root : name];
+    });
+    const content = project ? (
+      <Dashboard
+        key={project.id}
+        turnTo={this.page}
+        heading={
+          names.length > 1 ? (
+            <Select
+              label="Project"
+              value={project.id}
+              options={Object.fromEntries(names)}
+              onChange={(id) => projects.choose(id)}
+            />
+          ) : (
+            <b title={project.root}>{project.name}</b>
+          )
+        }
+        buttons={
+          expand && <Button look="quiet" icon="expand" title="Open in a tab" onClick={expand} />
+        }
+      />
+    ) : (
+      this.withoutProject()
+    );
+    mount(this.node, content, { carrier: routes.carrier(project?.id ?? ""), launch });
+    if (project) this.page = undefined;
+  }
+
+  private withoutProject() {
+    const { problem, loaded } = this.options.projects;
+    if (!loaded) return <Pending answer={{}} />;
+    if (problem) {
+      return (
+        <Notice tone="error">
+          {problem} If jupyter-agents was installed while the server ran, restart the server.
+        </Notice>
+      );
+    }
+    if (this.page?.name === "new")
+      return <Launcher onStarted={() => this.turnTo({ name: "board" })} />;
+    return <Welcome onNew={() => this.turnTo({ name: "new" })} />;
+  }
+}
+
+export function statusItem(projects: Projects, onClick: () => void): Widget {
+  const widget = new Widget();
+  projects.onChange(() => {
+    const counts = projects.alerts.get(projects.current?.id ?? "")?.counts;
+    const { running = 0, needs_you: waiting = 0 } = counts ?? {};
+    render(
+      running + waiting > 0 && (
+        <button
+          type="button"
+          class="ja-root ja-bare ja-status-item"
+          title="Show agents"
+          onClick={onClick}
+        >
+          Agents
+          {running > 0 && <StatusLabel status="running" text={`${number(running)} running`} />}
+          {waiting > 0 && (
+            <StatusLabel
+              status="needs_you"
+              text={`${number(waiting)} need${waiting === 1 ? "s" : ""} you`}
+            />
+          )}
+        </button>
+      ),
+      widget.node,
+    );
+  });
+  return widget;
+}
