@@ -54,9 +54,9 @@ class Cleaner:
                     self._clean(managed, branches.get(managed.work.branch or ""))
         leftovers = list(self._leftovers())
         keep = self._keep()
-        for what, id, path in leftovers:
-            if id not in keep:
-                self._report(what, id, path, freed=True)
+        for what, owner, path in leftovers:
+            if owner not in keep:
+                self._report(what, owner, path, freed=True)
                 disk.erase(path)
         if not keep and (self._now or self._cleaned.rows):
             self._collect()
@@ -116,7 +116,8 @@ class Cleaner:
             versions = [v for w in works for v in (w.base, w.head) if v and plain.holds(v)]
             receipts = [r for p in home.glob("merges/*/*.json") if (r := notes.load(p, Receipt))]
             shared = [e for p in home.glob("shared/*.json") if (e := notes.load(p, Edited))]
-            pairs = [pair for note in (*receipts, *shared) for pair in note.files.values()]
+            pairs = [pair for receipt in receipts for pair in receipt.files.values()]
+            pairs += [pair for edited in shared for pair in edited.files.values()]
             entries = [
                 *(e for pair in pairs for e in pair),
                 *(e for r in receipts for e in r.taken.values()),

@@ -21,7 +21,10 @@ class Scan(NamedTuple):
 def scan(
     store: Store, site: Site, base: str, present: Sequence[str], inputs: Collection[str], laid: Laid
 ) -> Scan:
-    in_environment = cache(lambda folder: is_environment(site.files / folder))
+    @cache
+    def in_environment(folder: str) -> bool:
+        return is_environment(site.files / folder) and not store.objects.find(base, folder)
+
     known = store.objects.entries(base, _candidates(store, site, base, present))
     tracked = [path for path, entry in known.items() if entry and entry.mode != SUBMODULE]
     new, artifacts = {}, []

@@ -59,19 +59,18 @@ def match(old: Sequence[Json], new: Sequence[Json]) -> list[int | None]:
 
 
 def _alike(old: Sequence[Json], new: Sequence[Json]) -> Sequence[int | None]:
-    if len(old) == len(new):
-        return range(len(old))
     origins: list[int | None] = [None] * len(new)
-    if old and new:
-        from nbdime.diffing.notebooks import compare_text_approximate
+    if len(old) * len(new) > 1:
+        from nbdime.diffing.generic import compare_strings_approximate as similar
 
         start = 0
         for j, cell in enumerate(new):
             for i in range(start, min(start + 20, len(old))):
-                if compare_text_approximate("".join(old[i]["source"]), "".join(cell["source"])):
+                if similar(*("".join(c["source"])[:1000] for c in (old[i], cell)), threshold=0.6):
                     origins[j], start = i, i + 1
                     break
-    return origins
+    in_place = len(old) == len(new) and all(i in (None, j) for j, i in enumerate(origins))
+    return range(len(old)) if in_place else origins
 
 
 def merge(base: bytes, ours: bytes, theirs: bytes) -> tuple[bytes, bool] | None:
@@ -107,8 +106,8 @@ def _merge_cells(old: list[Json], ours: list[Json], theirs: list[Json]) -> tuple
         order.insert(order.index(index - 1) + 1 if index else 0, index)
     merged, clean = list(added[-1]), True
     for index in order:
-        cell, apart = _merge_cell(old[index], mine.get(index), other.get(index))
-        merged += [cell, *added[index]] if cell else added[index]
+        joint, apart = _merge_cell(old[index], mine.get(index), other.get(index))
+        merged += [joint, *added[index]] if joint else added[index]
         clean &= apart
     return merged, clean
 

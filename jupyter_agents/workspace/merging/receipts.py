@@ -47,7 +47,7 @@ def receipt_for(home: Path, merged: Merged) -> Receipt | None:
 
 def exact_store(stores: Stores, prefix: str) -> PlainStore:
     """Our own store, which holds exact bytes, for paths that start above the project."""
-    return PlainStore((stores.root, *stores.root.parents)[prefix.count("/")], stores.home)
+    return PlainStore(stores.root, stores.home, prefix)
 
 
 def stands(stores: Stores, receipt: Receipt) -> bool:

@@ -36,6 +36,7 @@ def renames(objects: Objects, changes: Changes) -> dict[str, str]:
             scores.append((shared / max(weight[oid], weight[come[new]]), same_name, path, new))
     moved = {}
     for score, _, path, new in sorted(scores, reverse=True):
-        if score >= 0.5 and path not in moved and come.pop(new, None):
+        if score >= 0.5 and path not in moved and new in come:
             moved[path] = new
+            del come[new]
     return moved

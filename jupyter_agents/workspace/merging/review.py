@@ -28,7 +28,8 @@ def describe(delta: Delta) -> Json:
                 )
         return row
     if suffix == ".ipynb":
-        old, new = (notebooks.parse(c) if c else {"cells": []} for c in delta.contents)
+        empty: Json = {"cells": []}
+        old, new = (notebooks.parse(content) if content else empty for content in delta.contents)
         if old and new:
             row["cells"], room = [], LONGEST_PATCH
             for cell in _cells(old["cells"], new["cells"]):

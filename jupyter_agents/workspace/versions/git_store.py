@@ -1,6 +1,8 @@
 """Versions kept in the user's repository."""
 
 import io
+import os
+import re
 import tempfile
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -36,7 +38,8 @@ class GitStore(Store):
         options = ("-z", "--branch", "--no-ahead-behind", "--no-renames", "--ignore-submodules=all")
         found = self.git("status", "--porcelain=v2", "-uall", "--ignored=matching", *options)
         head, *lines = split(found)
-        changed, foreign = [], self.submodules(self.git)
+        changed: list[str] = []
+        foreign = self.submodules(self.git)
         for line in lines:
             if line[0] != "#":
                 path = line.split(" ", {"1": 8, "u": 10}.get(line[0], 1))[-1]
@@ -45,10 +48,9 @@ class GitStore(Store):
         return Survey(head.removeprefix("# branch.oid "), changed, foreign)
 
     def submodules(self, git: Git) -> list[str]:
-        if not (self.top / ".gitmodules").exists():
-            return []
-        rows = split(git("ls-files", "-z", "--stage"))
-        return [row.partition("\t")[2] for row in rows if row.startswith(SUBMODULE)]
+        rows = git("ls-files", "-z", "--stage")
+        found = re.findall(rb"\0%s [^\t]+\t([^\0]+)" % SUBMODULE.encode(), b"\0" + rows)
+        return list(map(os.fsdecode, found))
 
     def hash(self, folder: Path, paths: Collection[str], like: str | None) -> Edits:
         edits: dict[str, Entry | None] = dict.fromkeys(paths)

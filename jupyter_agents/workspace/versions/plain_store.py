@@ -22,8 +22,9 @@ CLOCK_GRAIN = 2 * 10**9  # the coarsest that file systems have, in nanoseconds
 class PlainStore(Store):
     kind = "plain"
 
-    def __init__(self, root: Path, home: Path) -> None:
-        super().__init__(Objects(home / "objects"), root, "")
+    def __init__(self, root: Path, home: Path, prefix: str = "") -> None:
+        top = (root, *root.parents)[prefix.count("/")]
+        super().__init__(Objects(home / "objects"), top, prefix)
         self._home = home
         self.project = Site(root, home / "index")
 

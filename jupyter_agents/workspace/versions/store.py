@@ -5,12 +5,14 @@ from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from .. import disk
 from ..disk import File
 from .objects import Edits, Entry, Objects
 
 
-class Site(NamedTuple):
+class Site(Struct, frozen=True):
     """A folder that holds a version, and the index that tells which files were touched since."""
 
     files: Path

@@ -33,10 +33,10 @@ class Stores:
             return reason
         try:
             git = self.git
-            if git.resolve("HEAD") is None:
+            if not (head := git.resolve("HEAD")):
                 return "the repository has no commit yet"
-            if git.prefix and git.ignored(git.top, [git.prefix.rstrip("/")]):
-                return "the repository around the project ignores it"
+            if git.prefix and not git.objects.find(head, git.prefix.rstrip("/")):
+                return "the repository around the project has none of its files"
         except GitError as error:
             return str(error)
         return None
