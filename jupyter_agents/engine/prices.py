@@ -1,5 +1,6 @@
 """What tokens cost: the user's own prices, else those that ship with genai-prices."""
 
+import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -32,6 +33,19 @@ class Price(NamedTuple):
         rates = next(rates for start, rates in self.steps if prompt > start)
         dearest = max(rates.input, rates.cache_read, rates.cache_write)
         return prompt * dearest / 1e6, rates.output / 1e6
+
+
+def check_prices(prices: Mapping[str, Any]) -> None:
+    for model, given in prices.items():
+        if not (
+            isinstance(given, Mapping)
+            and {"input", "output"} <= given.keys() <= set(Rates._fields)
+            and all(isinstance(n, int | float) and 0 <= n < math.inf for n in given.values())
+        ):
+            raise ValueError(
+                f"The price of {model!r} must be like {{'input': 3, 'output': 15}}, in dollars per "
+                f"million tokens, with 'cache_read' and 'cache_write' optional; not {given!r}."
+            )
 
 
 def given_price(given: Mapping[str, float]) -> Price:

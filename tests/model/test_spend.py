@@ -3,7 +3,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from callers import Caller, OutOfMoney, drive, finish, finish_all, open_spend, text, until
+from callers import Caller, OutOfMoney, billed, drive, finish, finish_all, open_spend, text, until
 
 from jupyter_agents.agent.model import TIERS, Listing, Usage
 from jupyter_agents.core.errors import RecordError
@@ -14,18 +14,6 @@ from jupyter_agents.store.record import Record
 from jupyter_agents.testing import Turn, call
 
 GREEDY = Turn("", call("look"), output_tokens=10**6)  # takes all that max_tokens allows
-
-
-def billed(server):
-    """What the server's own counts come to at the middle tier's prices."""
-    rates = {
-        "input_tokens": 2,
-        "cache_creation_input_tokens": 2.5,
-        "cache_read_input_tokens": 0.1,
-        "output_tokens": 10,
-    }
-    usages = [request.usage for request in server.requests if request.usage]
-    return sum(usage[name] * rate for usage in usages for name, rate in rates.items()) / 1e6
 
 
 def table(folder, sql):

@@ -115,7 +115,7 @@ class _Exchange:
                 raise Fault("The reply was garbled") from None
             if draft.begun and not begun:
                 self._answered = True
-                self._prefixes.begun(conversation, draft.usage(0))
+                self._prefixes.begun(conversation, draft.cached)
             if text:
                 self._listener.text(text)
 

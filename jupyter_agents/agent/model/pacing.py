@@ -7,7 +7,6 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from .conversation import Conversation
-from .metering import Usage
 
 ATTEMPTS = 8
 FIRST_WAIT = 0.5  # seconds; each wait is twice the one before
@@ -79,8 +78,7 @@ class Prefixes:
                 if not self._is_ready(prefix):
                     self._writers[prefix] = (conversation, asyncio.Event())
 
-    def begun(self, conversation: Conversation, usage: Usage) -> None:
-        cached = usage.cache_read_tokens or usage.cache_write_tokens
+    def begun(self, conversation: Conversation, cached: bool) -> None:
         # Where nothing gets cached, waiting never pays.
         life = CACHE_SECONDS if cached else float("inf")
         self._ready_until[conversation.prefix] = time.monotonic() + life

@@ -19,6 +19,7 @@ CHARACTERS_PER_TOKEN = 3
 THINKING_TOKENS_PER_SECOND = 200
 
 _DATA = re.compile(rb"\ndata: ?(\{.*)")
+_READ, _WRITTEN = "cache_read_input_tokens", "cache_creation_input_tokens"
 _CUT_SHORT = ("max_tokens", "model_context_window_exceeded")
 
 
@@ -86,10 +87,14 @@ class Draft:
     def whole(self) -> bool:
         return self._stop_reason is not None
 
+    @property
+    def cached(self) -> bool:
+        return bool(self._counts.keys() & {_READ, _WRITTEN})
+
     def usage(self, max_tokens: int) -> Usage:
         counts = self._counts
-        read = counts.get("cache_read_input_tokens", 0)
-        written = counts.get("cache_creation_input_tokens", 0)
+        read = counts.get(_READ, 0)
+        written = counts.get(_WRITTEN, 0)
         output = counts.get("output_tokens", 0)
         if not self.whole:
             guess = sum(len(piece) for pieces in self._pieces.values() for piece in pieces)

@@ -30,6 +30,7 @@ class Transport:
 
     def __init__(self, client: Any) -> None:
         self.client = client
+        self._url = f"{str(client.base_url).rstrip('/')}{_PATH}"  # spares the SDK a join each time
 
     def listing(self, model: str) -> Listing:
         return Listing("anthropic", model)
@@ -61,7 +62,7 @@ class Transport:
 
     async def _send(self, body: bytes, options: Json, receive: Receiver) -> None:
         response = await self.client.post(
-            _PATH, content=body, cast_to=httpx2.Response, stream=True, options=options
+            self._url, content=body, cast_to=httpx2.Response, stream=True, options=options
         )
         try:
             if "html" in response.headers.get("content-type", ""):
