@@ -4,6 +4,9 @@ import pytest
 from hypothesis import settings
 from repos import make_repo
 
+import jupyter_agents as ja
+from jupyter_agents.testing import ScriptedModel
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
 
@@ -26,3 +29,19 @@ def private_home(tmp_path_factory, monkeypatch):
 def repo(tmp_path):
     files = {"a.py": "A = 1\n", "b.py": "B = 1\n", "docs/notes.md": "# Notes\n"}
     return make_repo(tmp_path / "project", files)
+
+
+@pytest.fixture
+def model():
+    """The scripted server. Any request that the real one would refuse fails the test."""
+    with ScriptedModel() as server:
+        yield server
+    assert not server.violations
+
+
+@pytest.fixture
+def project(repo, model):
+    """It never asks, so that a test behaves the same with and without a sandbox."""
+    with ja.Project(repo, ask="never", **model.settings) as opened:
+        yield opened
+    ja.use(None)

@@ -38,6 +38,10 @@ class Call(Protocol):
         a read is never repeated, and any other call is.
         """
 
+    @property
+    def may_read(self) -> Callable[[str], bool]:
+        """False for a path that a deny rule covers: searches and listings leave it out."""
+
     async def ask(self, question: str, choices: Sequence[str] = ()) -> str: ...
 
 

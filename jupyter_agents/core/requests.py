@@ -45,3 +45,4 @@ class Ask(Struct, frozen=True):
     action: Action | None = None
     choices: tuple[str, ...] = ()
     answer: Answer | None = None
+    limit: str | None = None  # which one, for a request to spend more

@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from .status import Status
+from .status import Status, is_busy
 from .text import Json
 from .work import Merged, Work
 
@@ -51,3 +51,11 @@ class State(Struct, frozen=True):
     details: Json = {}
     report: str | None = None
     rev: int = 0  # the `seq` of its latest event
+
+    @property
+    def busy(self) -> bool:
+        return is_busy(self.kind, self.status)
+
+    @property
+    def label(self) -> str:
+        return f"{self.name!r} ({self.id})"

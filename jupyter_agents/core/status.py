@@ -26,3 +26,10 @@ class Status(StrEnum):
 ACTIVE = frozenset({Status.PLANNING, Status.QUEUED, Status.RUNNING, Status.NEEDS_YOU})
 # It has a report.
 FINISHED = frozenset({Status.DONE, Status.NEEDS_REVIEW, Status.MERGED, Status.DISCARDED})
+# It ended early, and `retry` goes on from there.
+STOPPED = frozenset({Status.FAILED, Status.CANCELLED, Status.INTERRUPTED, Status.BLOCKED})
+
+
+def is_busy(kind: str, status: str) -> bool:
+    """A planned instance starts by itself; a planned run waits for its user."""
+    return status in ACTIVE or (status == Status.PLANNED and kind == "instance")

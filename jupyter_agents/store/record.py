@@ -10,7 +10,9 @@ import msgspec
 from ..core.brief import Brief
 from ..core.requests import Answer, Ask
 from ..core.state import Event, State
+from ..core.status import ACTIVE, Status, is_busy
 from ..core.text import Json
+from ..core.work import Work
 from .database import Database, encode
 
 _FIELDS = State.__struct_fields__
@@ -72,6 +74,10 @@ class Record(Database):
         """The `seq` of the newest event."""
         return self.query("SELECT max(seq) FROM events")[0][0] or 0
 
+    def latest(self, ids: Iterable[str]) -> int:
+        """The `seq` of the newest event of these agents."""
+        return int(max(self.column("rev", id=ids).values(), default=0))
+
     def state(self, id: str) -> State:
         return self.states([id])[0]
 
@@ -87,10 +93,29 @@ class Record(Database):
         where, values = _matching(since, equal)
         return [_state(row) for row in self.query(f"{_SELECT} {where}", values)]
 
-    def column(self, name: str, **equal: str | Iterable[str] | None) -> dict[str, Any]:
+    def column(
+        self, name: str, /, *, since: int = 0, **equal: str | Iterable[str] | None
+    ) -> dict[str, Any]:
         """One plain column by id: much quicker than whole states."""
-        where, values = _matching(0, equal)
+        where, values = _matching(since, equal)
         return dict(self.query(f"SELECT id, {name} FROM instances {where}", values))
+
+    def busy(self, *, since: int = 0, **equal: str | Iterable[str] | None) -> dict[str, str]:
+        """The owner, by id, of each matching agent that `State.busy` holds for."""
+        where, values = _matching(since, equal | {"status": [*ACTIVE, Status.PLANNED]})
+        rows = self.query(f"SELECT id, owner, kind, status FROM instances {where}", values)
+        return {id: owner for id, owner, kind, status in rows if is_busy(kind, status)}
+
+    def owners(self) -> list[str]:
+        """The engines that have busy agents."""
+        active = f"SELECT owner FROM instances WHERE status {_AMONG}"
+        planned = "SELECT owner FROM instances WHERE status = 'planned' AND kind = 'instance'"
+        return [row[0] for row in self.query(f"{active} UNION {planned}", [encode(list(ACTIVE))])]
+
+    def works(self) -> list[Work]:
+        """Of the agents that have, or had, a workspace of their own."""
+        own = "SELECT work FROM instances WHERE json_extract(work, '$.isolation') != 'in_place'"
+        return [msgspec.json.decode(work, type=Work) for (work,) in self.query(own)]
 
     def events(
         self, ids: Sequence[str], *, after: int = 0, kinds: Sequence[str] | None = None
@@ -150,6 +175,9 @@ class Record(Database):
             given = answer and msgspec.json.decode(answer, type=Answer)
             return msgspec.structs.replace(msgspec.json.decode(ask, type=Ask), answer=given)
         return None
+
+    def askers(self) -> list[str]:
+        return [row[0] for row in self.query("SELECT instance FROM requests WHERE answer IS NULL")]
 
     def requests(self) -> list[Ask]:
         """The open ones, oldest first."""

@@ -1,0 +1,1 @@
+"""Project and the handles: thin, thread-safe, and reading from the record."""

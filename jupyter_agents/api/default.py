@@ -1,0 +1,52 @@
+"""The project that `ja.spawn` and the magics use."""
+
+from pathlib import Path
+from typing import Any
+
+from ..workspace.folder import find_root
+from .group import Group
+from .instance import Instance
+from .project import Project
+from .run import Run
+from .task import Task
+
+_chosen: Project | None = None
+
+
+def use(chosen: Project | str | Path | None) -> Project | None:
+    """Choose the project for `ja.spawn` and the magics. None goes back to the current folder's."""
+    global _chosen
+    _chosen = chosen if chosen is None or isinstance(chosen, Project) else Project(chosen)
+    return _chosen
+
+
+def project() -> Project:
+    """The project chosen with `use`, else the repository around the current folder, else that."""
+    if _chosen and not _chosen.closed:
+        return _chosen
+    try:
+        root = find_root(Path.cwd())
+    except FileNotFoundError:
+        return Project.opened(None)
+    # A repository of dotfiles does not make the home folder the project.
+    return Project.opened(None if root in (Path.home().resolve(), Path(root.anchor)) else root)
+
+
+def spawn(outcome: str, **options: Any) -> Instance:
+    return project().spawn(outcome, **options)
+
+
+def map(template: str, rows: Any, **options: Any) -> Group:
+    return project().map(template, rows, **options)
+
+
+def task(prompt: str, **options: Any) -> Task:
+    return project().task(prompt, **options)
+
+
+def coordinate(objective: str, **options: Any) -> Run:
+    return project().coordinate(objective, **options)
+
+
+for _function in (spawn, map, task, coordinate):
+    _function.__doc__ = getattr(Project, _function.__name__).__doc__

@@ -1,0 +1,51 @@
+"""What we know of where the caller is: a notebook's kernel, a terminal or a script."""
+
+import os
+import secrets
+import sys
+import threading
+from pathlib import Path
+from typing import Any
+
+from ..engine.reuse import Origin
+
+_PROCESS = secrets.token_hex(6)
+
+
+def shell() -> Any:
+    ipython = sys.modules.get("IPython")
+    return ipython and ipython.get_ipython()
+
+
+def _kernel() -> Any:
+    return getattr(shell(), "kernel", None)
+
+
+def origin(root: Path, opening: str) -> Origin:
+    """In a script, a run lasts from opening the project to closing it."""
+    if kernel := _kernel():
+        message = kernel.get_parent()
+        run = message.get("header", {}).get("msg_id", opening)
+        return Origin(run, message.get("metadata", {}).get("cellId"), _notebook(root))
+    return Origin(f"{_PROCESS}.{shell().execution_count}" if shell() else opening)
+
+
+def _notebook(root: Path) -> str | None:
+    name = Path(os.environ.get("JPY_SESSION_NAME", ""))
+    path = (name if name.is_absolute() else Path(name.name)).resolve()
+    inside = name.suffix == ".ipynb" and path.is_relative_to(root)
+    return path.relative_to(root).as_posix() if inside else None
+
+
+def in_notebook() -> bool:
+    """A person is at a front end, as opposed to nbconvert or nbval."""
+    return bool(getattr(_kernel(), "_allow_stdin", False))
+
+
+def can_prompt() -> bool:
+    """Whether `input()` reaches a person now."""
+    if threading.current_thread() is not threading.main_thread():
+        return False
+    if kernel := _kernel():
+        return in_notebook() and getattr(kernel, "execution_state", "busy") == "busy"
+    return bool(shell() or hasattr(sys, "ps1")) and sys.stdin.isatty()

@@ -1,0 +1,106 @@
+"""Bringing work home: what instances and runs share, and what a merge returns."""
+
+import importlib
+import os
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Self
+
+import msgspec
+
+from ..core.text import counted
+from ..core.work import Merged
+from ..engine.settings import texts
+from ..engine.thread import call
+from .handle import Single
+
+
+class Mergeable(Single):
+    @property
+    def branch(self) -> str | None:
+        work = self._state.work
+        return work.branch if work else None
+
+    @property
+    def check_passed(self) -> bool | None:
+        """Whether the check passed after the last change; None if none has run."""
+        return self._state.check_passed
+
+    def merge(self, paths: Any = None, *, commit: bool = True) -> "Merge":
+        """Bring its changes, or those under `paths`, into your project as one commit.
+
+        With `commit=False` they are merged into your working files, uncommitted work and all.
+        """
+        chosen = None if paths is None else texts("paths", paths)
+        return Merge(self, call(self._commands.merge(self.id, chosen, commit)))
+
+    def undo(self) -> Self:
+        """Take back its latest merge, or a shared instance's edits."""
+        call(self._commands.undo(self.id))
+        return self
+
+    def discard(self) -> Self:
+        """Reject its work. `restore()` brings it back."""
+        call(self._commands.discard(self.id))
+        return self
+
+    def restore(self) -> Self:
+        """Bring back discarded or cancelled work."""
+        call(self._commands.restore(self.id))
+        return self
+
+
+class Merge:
+    def __init__(self, source: Mergeable, merged: Merged) -> None:
+        self._source, self._merged = source, merged
+        self.commit, self.files = merged.commit, list(merged.files)
+
+    @property
+    def modules(self) -> list[str]:
+        """The changed modules that this kernel has already imported."""
+        root = self._source.project.path
+        changed = {str(root / file) for file in self.files if file.endswith(".py")}
+        names = {os.path.basename(file) for file in changed}
+        # From the module's own dict, so that no lazy module is woken.
+        files = {
+            n: getattr(m, "__dict__", {}).get("__file__") for n, m in sys.modules.copy().items()
+        }
+        return [
+            name
+            for name, file in files.items()
+            if isinstance(file, str) and name != "__main__" and os.path.basename(file) in names
+            if os.path.realpath(file) in changed and os.path.exists(file)
+        ]
+
+    def reload(self) -> list[str]:
+        """Reload `modules`. Names that you took with `from … import` need importing again."""
+        modules = self.modules
+        for name in modules:
+            # Bytecode is trusted by size and whole seconds, which a quick merge can leave the same.
+            with suppress(OSError, TypeError):
+                Path(getattr(sys.modules[name], "__cached__", "")).unlink()
+        importlib.invalidate_caches()
+        # sys.modules lists a module after those that it imports, so they are reloaded first.
+        for name in modules:
+            importlib.reload(sys.modules[name])
+        return modules
+
+    def undo(self) -> None:
+        """Take this merge back. It refuses rather than destroy later edits."""
+        if self.files:
+            commands = self._source.project.engine.commands
+            call(commands.undo(self._source.id, msgspec.to_builtins(self._merged)))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Merge) and other._merged == self._merged
+
+    def __repr__(self) -> str:
+        if not self.files:
+            return "Nothing to merge: it changed no files."
+        where = f"as commit {self.commit[:8]}" if self.commit else "into your working files"
+        listed = ", ".join(self.files[:8]) + (", …" if len(self.files) > 8 else "")
+        text = f"Merged {counted(len(self.files), 'file')} {where}: {listed}"
+        if modules := self.modules:
+            text += f"\nAlready imported here: {', '.join(modules)}. Call .reload() to use the new code."
+        return text

@@ -1,0 +1,109 @@
+"""From the arguments of spawn and map to briefs, checked at the call."""
+
+import hashlib
+import inspect
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from msgspec.structs import replace
+
+from ..agent.tools.functions import function_tool
+from ..agent.tools.submit_result import Returns
+from ..core.brief import Brief
+from ..core.errors import unknown
+from ..core.text import Json
+from ..engine import briefs, teams
+from ..engine.kit import TOOL_NAMES, Kit
+from ..workspace.data import send
+from .handle import Handle
+
+if TYPE_CHECKING:
+    from .project import Project
+
+OPTIONS = (
+    *("goal", "sub_tasks", "done_when", "path_scope", "isolation", "read_only", "step_id", "name"),
+    *("role", "model", "check", "after", "data", "returns", "tools", "team"),
+    *("spend_limit", "fresh"),
+)
+_RESERVED = {*TOOL_NAMES, "submit_result", "message_teammate"}
+
+
+def refuse_unknown(options: Iterable[str], known: Sequence[str]) -> None:
+    for name in options:
+        if name not in known:
+            raise TypeError(unknown("option", name, known))
+
+
+def prepare(
+    project: "Project",
+    outcome: str,
+    *,
+    after: Any = (),
+    data: Mapping[str, Any] | None = None,
+    returns: Any = None,
+    tools: Any = (),
+    team: Any = None,
+    **plain: Any,
+) -> tuple[Brief, Kit | None]:
+    """The costly parts are made once, however many rows follow."""
+    engine = project.engine
+    briefs.required("outcome", outcome)
+    functions = [tools] if callable(tools) else list(tools or ())
+    kit = Kit(
+        None if returns is None else Returns(returns),
+        tuple(function_tool(function) for function in functions),
+        "".join(_fingerprint(function) for function in functions),
+    )
+    names = [tool.name for tool in kit.functions]
+    if taken := [name for name in names if name in _RESERVED or names.count(name) > 1]:
+        raise ValueError(f"There is already a tool named {taken[0]!r}. Rename your function.")
+    if (team := getattr(team, "name", team)) and teams.links_of(engine.record, team) is None:
+        raise ValueError(f"There is no team {team!r}. Make it first, with p.team({team!r}).")
+    brief = briefs.make_brief(
+        engine,
+        outcome,
+        after=_ids(project, after),
+        data=() if data is None else send(data, engine.home / "data"),
+        returns=kit.returns and kit.returns.schema,
+        functions=tuple(tool.definition for tool in kit.functions),
+        team=team,
+        **plain,
+    )
+    return brief, kit if kit.returns or kit.functions else None
+
+
+def vary(project: "Project", brief: Brief, changes: Json) -> Brief:
+    """The brief with one row's texts."""
+    checked: Json = {"outcome": briefs.required("outcome", changes["outcome"])}
+    for name in changes.keys() & {"name", "check", "goal", "done_when"}:
+        checked[name] = briefs.optional(name, changes[name])
+    if "path_scope" in changes:
+        checked["path_scope"] = briefs.scope(project.path, changes["path_scope"])
+    if "sub_tasks" in changes:
+        checked["sub_tasks"] = tuple(changes["sub_tasks"])
+    return replace(brief, **checked)
+
+
+def _ids(project: "Project", after: Any) -> tuple[str, ...]:
+    items = [after] if isinstance(after, str | Handle) else after or ()
+    try:
+        handles = [item if isinstance(item, Handle) else project[item] for item in items]
+    except KeyError as error:
+        raise ValueError(f"after: {error.args[0]}") from None
+    if any(handle.project.path != project.path for handle in handles):
+        raise ValueError("after= takes instances of the same project.")
+    return tuple(dict.fromkeys(id for handle in handles for id in handle.ids))
+
+
+def _fingerprint(function: Callable[..., Any]) -> str:
+    """Editing a function makes earlier answers stale; running its cell again does not."""
+
+    def essence(code: Any) -> Any:
+        if isinstance(code, frozenset):
+            return sorted(map(repr, code))
+        if not inspect.iscode(code):
+            return code
+        return code.co_code, code.co_names, [essence(constant) for constant in code.co_consts]
+
+    function = inspect.unwrap(getattr(function, "func", function))
+    return hashlib.sha256(repr(essence(getattr(function, "__code__", None))).encode()).hexdigest()

@@ -1,0 +1,1 @@
+"""Many agents: the loop thread, queue, spend, requests, tasks, runs and teams."""

@@ -1,0 +1,59 @@
+"""What an instance gets from those that it comes after."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from ..agent.prompts import quoted
+from ..core.status import FINISHED, Status
+from ..core.text import clip
+from ..core.work import Work
+from ..store.record import Record
+from .job import Blocked
+from .waiting import Watch
+
+if TYPE_CHECKING:
+    from .engine import Engine
+
+MAX_REPORT = 20_000
+MAX_REPORTS = 200_000
+
+
+async def await_finished(engine: "Engine", ids: Sequence[str]) -> None:
+    watch = Watch(engine, ids)
+    settled = watch.settled
+    while True:
+        for state in engine.record.states(settled):
+            if state.status not in FINISHED or state.status == Status.DISCARDED:
+                raise Blocked(f"It comes after {state.label}, which is {state.status}.")
+        if not watch.busy:
+            return
+        settled = await watch.step()
+
+
+def unmerged_work(record: Record, ids: Sequence[str]) -> list[Work]:
+    """The changes of these and of all that they stand on, each after those that it needs."""
+    works: list[Work] = []
+    seen: set[str] = set()
+    stack = [(id, False) for id in reversed(ids)]
+    while stack:
+        id, ready = stack.pop()
+        state = record.state(id)
+        if ready:
+            work = state.work
+            if work and work.files and work.isolation != "shared" and state.status != Status.MERGED:
+                works.append(work)
+        elif id not in seen:
+            seen.add(id)
+            earlier = [*record.brief(id).after, *state.details.get("onto", ())]
+            stack += [(id, True), *((other, False) for other in reversed(earlier))]
+    return works
+
+
+def reports(record: Record, ids: Sequence[str]) -> list[str]:
+    if not ids:
+        return []
+    room = min(MAX_REPORT, MAX_REPORTS // len(ids))
+    return [
+        "These agents finished before you. Their changes are in your workspace.",
+        *(quoted("report", s.name, clip(s.report or "", room)) for s in record.states(ids)),
+    ]
