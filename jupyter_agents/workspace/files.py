@@ -8,7 +8,7 @@ import errno
 import os
 import stat
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
@@ -60,7 +60,7 @@ def open_file(root: str, location: Location) -> BinaryIO:
         os.close(folder)
     mode = os.fstat(descriptor).st_mode
     if stat.S_ISREG(mode):
-        return open(descriptor, "rb")
+        return open(descriptor, "rb", buffering=0)
     os.close(descriptor)
     if stat.S_ISDIR(mode):
         raise ToolError(f"{location.path} is a folder. See what it holds with list_files.")
@@ -95,7 +95,7 @@ def open_folder(root: str, real: str) -> int:
     return folder
 
 
-def unfold(root: str, name: str, inputs: list[str]) -> None:
+def unfold(root: str, name: str, inputs: Sequence[str]) -> None:
     """Turn each linked folder on the way to a new file into a real folder of links."""
     for end in (at for at, character in enumerate(name) if character == "/"):
         if not any(below(name[:end], linked) for linked in inputs):
@@ -129,7 +129,7 @@ def _whole(file: BinaryIO, location: Location) -> bytes:
             f"{location.path} has {size // 10**6:,} MB, and the limit is {MAX_BYTES // 10**6} MB. "
             "Look into it with search_files, or with a command such as head."
         )
-    return file.read(size)
+    return file.read()
 
 
 def _failure(verb: str, location: Location, error: OSError) -> ToolError:

@@ -1,11 +1,9 @@
 """Which files a folder holds, by the project's ignore rules."""
 
 import os
-import shutil
-import subprocess
 import time
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,6 +14,7 @@ from . import files
 from .base import Found, Location, Selection
 from .litter import is_environment, is_litter
 from .paths import Paths, below
+from .shortlist import Asker
 
 if TYPE_CHECKING:
     from pathspec import PathSpec
@@ -25,15 +24,14 @@ _Rules = tuple[tuple[str, "PathSpec"], ...]  # each .gitignore that applies, by 
 
 
 class Lister:
-    """One look through a folder. Git does the walking where it can, as it is far quicker."""
+    """One look through a folder. It walks the folder itself where git cannot help."""
 
-    def __init__(self, paths: Paths, git_env: Mapping[str, str], selection: Selection) -> None:
+    def __init__(self, paths: Paths, selection: Selection) -> None:
         self.paths = paths
         self.top = top = selection.top
         self.may_read = selection.may_read
-        self.prefix = "" if top.path == "." else top.path.rstrip("/") + "/"
-        self.glob = _glob(selection.glob) if selection.glob else None
-        self._git_env = git_env
+        self.prefix = _prefix(top)
+        self.glob = compile_glob(selection.glob) if selection.glob else None
         self._deadline = time.monotonic() + SECONDS
 
     def seconds_left(self) -> float:
@@ -43,7 +41,7 @@ class Lister:
         return left
 
     def files(self, grep: Sequence[str] = ()) -> list[str]:
-        """The files, in order. With arguments for `git grep`, some that cannot match are left out."""
+        """The files, in order. Arguments for `git grep` leave out some that cannot match."""
         if not os.path.isdir(self.top.real):
             if not os.path.lexists(self.top.real):
                 raise ToolError(f"{self.top.path} does not exist. List the folder above it.")
@@ -57,69 +55,30 @@ class Lister:
         return sorted(names)
 
     def _ask_git(self, grep: Sequence[str]) -> set[str] | None:
-        """None if git cannot tell: it is missing, or the folder is ignored or not its own."""
-        name = below(self.top.real, self.paths.root)
-        if name is None or self.top.secret or not shutil.which("git"):
+        top, checkout = self.top.path, self.paths.checkout
+        git = Asker(self.paths.root, checkout.git_env, self.seconds_left)
+        if self.top.secret or not below(self.top.real, self.paths.root) or not git.can_tell(top):
             return None
-        if name != "." and not self._git("ls-files", "-co", "--exclude-standard", "--directory")[0]:
+        inputs = [name for name in checkout.live_inputs if not name.startswith("../")]
+        if any(below(top, name) for name in inputs):
             return None
-        if grep:
-            # Only the index knows the files that are tracked despite the ignore rules.
-            found, forced = self._git(
-                "grep", "--no-index", "--exclude-standard", "--no-color", "--no-full-name",
-                "--no-recurse-submodules", "-l", *grep,
-                also=("ls-files", "-ci", "--exclude-standard"),
-            )  # fmt: skip
-            return self._ask_git(()) if found is None else {*found, *(forced or ())}
-        staged, others = self._git(
-            "ls-files", "-cdst", also=("ls-files", "-o", "--exclude-standard")
-        )
-        if staged is None or others is None:
+        inputs = [name for name in inputs if name.startswith(self.prefix)]
+        shortlist = git.matching(top, grep, inputs) if grep else git.all(top)
+        if shortlist is None:
             return None
-        rows = [row.split("\t", 1) for row in staged]
-        names = {name for _, name in rows} - {name for tag, name in rows if tag[0] == "R"}
-        nested = {name for tag, name in rows if tag[2:8] == "160000"}
-        nested |= {name for name in others if name.endswith("/")}
-        names = (names | set(others)) - nested
-        for repository in nested:
-            with suppress(ToolError):
-                folder = self.paths.locate(f"./{repository}")
-                if not folder.outside:
-                    names.update(self._walk(folder, (), {folder.real}))
+        names = shortlist.files
+        for name in (name.rstrip("/") for name in shortlist.unopened):
+            path = Path(self.paths.root, name)
+            real = self._input(name) if path.is_symlink() else str(path)
+            if not path.is_dir():
+                names.add(name)
+            elif real and not is_environment(path):
+                names.update(self._walk(Location(name, real), (), {real}))
         return names
-
-    def _git(self, *command: str, also: Sequence[str] = ()) -> list[list[str] | None]:
-        """The names that one or two commands print, run side by side. None for a failure."""
-        env = {k: v for k, v in os.environ.items() if k[:4] != "GIT_" or k[:10] == "GIT_CONFIG"}
-        env |= {"LC_ALL": "C.UTF-8", "GIT_LITERAL_PATHSPECS": "1", **self._git_env}
-        running = [
-            subprocess.Popen(
-                ["git", "-c", "core.fsmonitor=false", verb, "-z", *rest, "--", self.top.path],
-                cwd=self.paths.root,
-                env=env,
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.DEVNULL,
-                start_new_session=True,  # an interrupt is meant for the user's cell
-            )
-            for verb, *rest in filter(None, (command, also))
-        ]
-        try:
-            outputs = [git.communicate(timeout=self.seconds_left())[0] for git in running]
-        except subprocess.TimeoutExpired:
-            raise TimeoutError from None
-        finally:
-            for git in running:
-                with git:
-                    git.kill()
-        return [
-            os.fsdecode(output).split("\0")[:-1] if git.returncode in (0, 1) else None
-            for git, output in zip(running, outputs, strict=True)
-        ]
 
     def _walk(self, folder: Location, rules: _Rules, seen: set[str]) -> Iterator[str]:
         self.seconds_left()
-        prefix = "" if folder.path == "." else folder.path.rstrip("/") + "/"
+        prefix = _prefix(folder)
         children: list[tuple[str, bool, bool]] = []
         with suppress(OSError), files.entries(self.paths.root, folder.real) as found:
             children = [(e.name, e.is_dir(), e.is_symlink()) for e in found]
@@ -143,7 +102,7 @@ class Lister:
     def _input(self, link: str) -> str:
         """Where a link leads, if that is a linked input; else nowhere."""
         with suppress(ToolError):
-            target = self.paths.locate(os.path.join(".", link))
+            target = self.paths.resolve(link)
             if not (target.outside or target.secret or below(target.real, self.paths.root)):
                 return target.real
         return ""
@@ -154,13 +113,13 @@ class Lister:
         if not prefixes or os.path.isabs(self.prefix):
             return ()
         rules = tuple(rule for prefix in ["", *prefixes[:-1]] for rule in self._rules_in(prefix))
-        return () if _ignored(rules, self.prefix) or _ignored(rules, self.prefix + "\1") else rules
+        return () if _ignored(rules, self.prefix + "any file") else rules
 
     def _rules_in(self, prefix: str) -> _Rules:
         from pathspec import GitIgnoreSpec
 
         with suppress(ToolError, ValueError):
-            location = self.paths.locate(os.path.join(".", prefix, ".gitignore"))
+            location = self.paths.resolve(prefix + ".gitignore")
             if not location.outside and (content := files.read(self.paths.root, location)):
                 lines = content.decode("utf-8-sig", "replace").splitlines()
                 return ((prefix, GitIgnoreSpec.from_lines(lines)),)
@@ -213,12 +172,16 @@ def _left_out(lister: Lister, names: list[str]) -> list[str]:
     return []
 
 
+def _prefix(folder: Location) -> str:
+    return "" if folder.path == "." else folder.path.rstrip("/") + "/"
+
+
 def _ignored(rules: _Rules, path: str) -> bool:
     verdicts = (spec.check_file(path[len(prefix) :]).include for prefix, spec in reversed(rules))
     return next((verdict for verdict in verdicts if verdict is not None), False)
 
 
-def _glob(glob: str) -> "PathSpec":
+def compile_glob(glob: str) -> "PathSpec":
     from pathspec import GitIgnoreSpec
 
     if len(glob) > 500 or glob.count("*") > 12 or glob.count("{") > 1:

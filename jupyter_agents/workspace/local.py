@@ -47,15 +47,14 @@ class LocalWorkspace(Workspace):
         return Paths(self.checkout)
 
     async def locate(self, path: str, *, writing: bool = False) -> Location:
-        # A few lstat calls: cheaper here than the hop to a thread.
-        paths = self._paths
-        await self._ready(os.path.normpath(paths.named(path)))
-        resolve = paths.locate_for_writing if writing else paths.locate
-        location = resolve(path)
-        if location.path != path and paths.root != str(self.checkout.project):
-            await self._ready(location.real)  # a link may lead to a part not yet checked out
-            location = resolve(path)
-        return location
+        # A few lstat calls, which cost less here than a hop to a thread would.
+        named = self._paths.named(path)
+        await self._ready(os.path.normpath(named))
+        location = self._paths.resolve(named)
+        if location.real != os.path.normpath(named):
+            await self.checkout.ready()  # a link may lead to what is not in place yet
+            location = self._paths.resolve(named)
+        return self._paths.for_writing(path, location) if writing else location
 
     async def read(self, location: Location) -> bytes | None:
         return await asyncio.to_thread(files.read, self._paths.root, location)
@@ -64,20 +63,21 @@ class LocalWorkspace(Workspace):
         if (await self.locate(location.path, writing=True)).real != location.real:
             raise ToolError(f"{location.path} now leads elsewhere, so nothing was written.")
         await self.checkout.before_write(location.path)
-        root, inputs = self._paths.root, [name.rstrip("/") for name in self.checkout.live_inputs]
+        root, inputs = self._paths.root, self.checkout.live_inputs
         if inputs:
             await asyncio.to_thread(files.unfold, root, location.path, inputs)
         await asyncio.to_thread(files.write, root, location, content, replacing)
         await self.checkout.after_write(location.path)
 
     async def list_files(self, selection: Selection, limit: int) -> Found:
-        return await asyncio.to_thread(outline, self._lister(selection), limit)
+        return await asyncio.to_thread(lambda: outline(Lister(self._paths, selection), limit))
 
     async def search(
         self, pattern: str, selection: Selection, *, ignore_case: bool, limit: int
     ) -> Found:
-        lister = self._lister(selection)
-        return await asyncio.to_thread(search, lister, pattern, ignore_case, limit)
+        return await asyncio.to_thread(
+            lambda: search(Lister(self._paths, selection), pattern, ignore_case, limit)
+        )
 
     async def run(
         self, command: str, *, timeout: float, network: bool = False, sandbox: bool = True
@@ -112,6 +112,3 @@ class LocalWorkspace(Workspace):
     async def _ready(self, path: str) -> None:
         if name := below(path, self._paths.root):
             await self.checkout.ready(None if name == "." else name)
-
-    def _lister(self, selection: Selection) -> Lister:
-        return Lister(self._paths, self.checkout.git_env, selection)

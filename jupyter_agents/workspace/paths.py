@@ -1,14 +1,12 @@
 """Where a model's path really leads, and whether it may write there."""
 
 import os
-from typing import TYPE_CHECKING
 
 from ..core.errors import ToolError
 from ..core.secrets import is_secret_file
+from . import disk
 from .base import Location
-
-if TYPE_CHECKING:
-    from .checkout import Checkout
+from .checkout import Checkout
 
 _SYSTEM = ("/dev", "/proc", "/sys")
 _MAX_PATH = 4096
@@ -34,8 +32,8 @@ def _in_git(path: str) -> bool:
 class Paths:
     """The rules for the paths of one checkout."""
 
-    def __init__(self, checkout: "Checkout") -> None:
-        self._checkout = checkout
+    def __init__(self, checkout: Checkout) -> None:
+        self.checkout = checkout
         self.root = os.path.realpath(checkout.root)
         self._project = os.path.realpath(checkout.project)
         self._scratch = os.path.realpath(checkout.scratch)
@@ -54,9 +52,12 @@ class Paths:
             return private if os.path.lexists(private) else path
         return path
 
-    def locate(self, path: str) -> Location:
-        named = self.named(path)
+    def resolve(self, path: str) -> Location:
+        """Where a path leads, as the file system spells it."""
+        named = os.path.join(self.root, path)
         name = below(os.path.normpath(named), self.root)
+        if name and ".." not in path and not self._has_link(name):
+            return Location(name, os.path.normpath(named), secret=is_guarded(name))
         real = os.path.realpath(named)
         if name is None:  # it may reach the user's checkout by `..`, or by another spelling
             name = below(self._brought_home(real), self.root)
@@ -67,10 +68,10 @@ class Paths:
         secret = is_guarded(known or real) or is_guarded(name or named)
         return Location(known or real, real, outside=known is None, secret=secret)
 
-    def locate_for_writing(self, path: str) -> Location:
-        if not self._checkout.writable:
+    def for_writing(self, path: str, location: Location) -> Location:
+        """Where a write to the path goes, if it may go anywhere."""
+        if not self.checkout.writable:
             raise ToolError("This instance is read-only. Describe the change in your report.")
-        location = self.locate(path)
         name = below(location.real, self.root)
         if name is None:
             name = self._beside_inputs(path, location)
@@ -78,13 +79,16 @@ class Paths:
             raise ToolError(f"{path or '.'} is a folder. Give the path of a file.")
         if _in_git(name):
             raise ToolError(f"{path} belongs to git and cannot be written. Work is saved for you.")
-        scope = self._checkout.scope
+        scope = self.checkout.scope
         if scope and not any(allowed == "." or below(name, allowed) for allowed in scope):
             raise ToolError(
                 f"{name} is outside your scope. You can write only to: {', '.join(scope)}. "
                 "If the job needs more, say so in your report."
             )
         return Location(name, f"{self.root}/{name}", secret=location.secret)
+
+    def _has_link(self, name: str) -> bool:
+        return any(os.path.islink(f"{self.root}/{part}") for part in (name, *disk.parents(name)))
 
     def _brought_home(self, path: str) -> str:
         name = below(path, self._project)
@@ -99,22 +103,22 @@ class Paths:
 
     def _linked(self, name: str | None, real: str) -> str | None:
         """The name of an input that the user keeps outside the project."""
-        if name is None or self.root == self._project:
+        if name is None:
             return None
-        shown = (os.path.realpath(folder) for folder in self._checkout.readable)
+        shown = (os.path.realpath(folder) for folder in self.checkout.readable)
         return name if any(below(real, folder) for folder in shown) else None
 
     def _beside_inputs(self, path: str, location: Location) -> str:
         """The name of a new file in a linked folder, which stays in the workspace."""
         name = below(os.path.normpath(self.named(path)), self.root)
         if name is None or location.outside or self.root == self._project:
-            allowed = ", ".join(self._checkout.scope) or self.root
+            allowed = ", ".join(self.checkout.scope) or self.root
             raise ToolError(f"{path} is outside your workspace. You can write only to: {allowed}.")
         if os.path.lexists(location.real):
             raise ToolError(
                 f"{name} is linked from the user's own files and cannot be changed. "
                 "Write a new file beside it."
             )
-        if not any(below(name, linked.rstrip("/")) for linked in self._checkout.live_inputs):
+        if not any(below(name, linked) for linked in self.checkout.live_inputs):
             raise ToolError(f"{path} leads out of your workspace by a link. Use another path.")
         return name

@@ -4,25 +4,26 @@ Git only draws up a shortlist. Every line that a model sees is read here, by the
 any other read, and matched under a time limit.
 """
 
-import os
 import re
 from collections.abc import Iterator
-from contextlib import suppress
-from typing import TYPE_CHECKING
+from itertools import islice
+from typing import TYPE_CHECKING, BinaryIO
 
 from ..core.errors import ToolError
 from . import files
 from .base import Found, Location
 from .listing import SECONDS, Lister
-from .paths import is_guarded
 
 if TYPE_CHECKING:
-    from regex import Pattern
+    from regex import Match, Pattern
 
 _CHUNK = 1 << 20
 _WIDTH = 240
 _MAX_PATTERN = 2_000
-_MAX_REPEATS = 100_000
+_MAX_REPEATS = 1_000
+_ANCHORS = {r"\A": "^", r"\Z": "$", r"\z": "$"}
+_GIL_SECONDS = 0.005
+_SEES_LINE_ENDS = re.compile(r"\[\^|\[:|\(\?[^:]|\\[^\WwdbBt]")
 
 
 def search(lister: Lister, pattern: str, ignore_case: bool, limit: int) -> Found:
@@ -30,17 +31,19 @@ def search(lister: Lister, pattern: str, ignore_case: bool, limit: int) -> Found
     lines: list[str] = []
     try:
         for name in lister.files(_grep_arguments(pattern, ignore_case)):
-            with suppress(OSError, ToolError):  # it is gone, or is no plain file
-                for line in _matches(lister, name, compiled):
-                    if len(lines) == limit:
-                        return Found(lines, more=True)
-                    lines.append(line)
-            lister.seconds_left()
+            try:
+                lines += islice(_matches(lister, name, compiled), limit + 1 - len(lines))
+            except TimeoutError:
+                raise
+            except (OSError, ToolError):  # it is gone, or is no plain file
+                continue
+            if len(lines) > limit:
+                break
     except TimeoutError:
         raise ToolError(
             f"The search took over {SECONDS:.0f} seconds. Simplify the pattern or narrow the path."
         ) from None
-    return Found(lines, more=False)
+    return Found(lines[:limit], more=len(lines) > limit)
 
 
 def _compile(pattern: str, ignore_case: bool) -> "Pattern[str]":
@@ -49,11 +52,7 @@ def _compile(pattern: str, ignore_case: bool) -> "Pattern[str]":
     repeats = 1  # the compiler unrolls counted repeats, and nested ones multiply
     for count in re.findall(r"\)\{(\d+)", pattern):
         repeats *= max(1, int(count[:9]))
-    if (
-        len(pattern) > _MAX_PATTERN
-        or repeats > _MAX_REPEATS // 100
-        or re.search(r"\{\d{5}", pattern)
-    ):
+    if len(pattern) > _MAX_PATTERN or repeats > _MAX_REPEATS or re.search(r"\{\d{5}", pattern):
         raise ToolError("That pattern is too long or repeats too often. Use a simpler one.")
     if "\n" in pattern or "\0" in pattern:
         raise ToolError("A pattern matches within one line. Search for a single line.")
@@ -67,50 +66,59 @@ def _compile(pattern: str, ignore_case: bool) -> "Pattern[str]":
 
 def _grep_arguments(pattern: str, ignore_case: bool) -> list[str]:
     """Arguments with which git finds every file that the pattern matches here."""
-    if "^" in pattern.replace("[^", "") or "\\A" in pattern:
+    pattern = re.sub(r"\\.", lambda found: _ANCHORS.get(found[0], found[0]), pattern)
+    if "^" in pattern.replace("[^", ""):
         pattern = f"(?:{pattern})|^\ufeff"
     if re.search(r"\\[wWbBdDsS]|\[:", pattern):
         pattern = "(*UCP)" + pattern
-    if re.search(r"\$|\\Z", pattern):
+    if "$" in pattern:
         pattern = "(*ANYCRLF)" + pattern
-    return [*["-i"] * ignore_case, "-P", "-e", pattern]
+    # Git skims whole files first, where a lookaround would see line ends. This option stops that.
+    by_line = ["--all-match"] if re.search(r"\(\?<?!", pattern) else []
+    return [*["-i"] * ignore_case, *by_line, "-P", "-e", pattern]
 
 
 def _matches(lister: Lister, name: str, pattern: "Pattern[str]") -> Iterator[str]:
     if not (location := _searchable(lister, name)):
         return
+    can_skim = not _SEES_LINE_ENDS.search(pattern.pattern)
     with files.open_file(lister.paths.root, location) as file:
-        number = 1
-        while chunk := file.read(_CHUNK) + file.readline(16 * _CHUNK):
-            if number == 1 and b"\0" in chunk[:8000]:
-                return
-            text = chunk.decode("utf-8-sig", "replace").replace("\r\n", "\n")
-            position = 0
-            while position < len(text) and (
-                hit := pattern.search(
-                    text, position, timeout=lister.seconds_left(), concurrent=True
-                )
-            ):
-                start = text.rfind("\n", position, hit.start()) + 1 or position
-                end = text.find("\n", hit.start()) % (len(text) + 1)
-                if start == len(text):
-                    break
-                number += text.count("\n", position, start)
-                line = text[start:end]
-                if hit := pattern.search(line, timeout=lister.seconds_left(), concurrent=True):
-                    yield f"{name}:{number}:{_around(line, hit.start())}"
-                number, position = number + 1, end + 1
-            number += text.count("\n", position)
+        first = 1
+        for text in _chunks(file):
+            lister.seconds_left()
+            if not can_skim or _find(lister, pattern, text):
+                for number, line in enumerate(text.removesuffix("\n").split("\n"), first):
+                    if hit := _find(lister, pattern, line):
+                        yield f"{name}:{number}:{_around(line, hit.start())}"
+            first += text.count("\n")
+
+
+def _chunks(file: BinaryIO) -> Iterator[str]:
+    """A text file in runs of whole lines. A line of many megabytes comes in parts."""
+    data = file.read(_CHUNK)
+    if b"\0" in data[:8000]:
+        return
+    while data:
+        more = file.read(_CHUNK)
+        end = (data.rfind(b"\n") + 1 if more else 0) or len(data)
+        yield data[:end].decode("utf-8-sig", "replace").replace("\r\n", "\n")
+        data = data[end:] + more
+
+
+def _find(lister: Lister, pattern: "Pattern[str]", text: str) -> "Match[str] | None":
+    # Beside a busy cell, giving up the GIL costs milliseconds. Only a slow match is worth that.
+    try:
+        return pattern.search(text, timeout=_GIL_SECONDS, concurrent=False)
+    except TimeoutError:
+        return pattern.search(text, timeout=lister.seconds_left(), concurrent=True)
 
 
 def _searchable(lister: Lister, name: str) -> Location | None:
-    if is_guarded(name) or not lister.may_read(name):
-        return None
-    location = lister.paths.locate(os.path.join(".", name))
+    location = lister.paths.resolve(name)
     # Consent to search a folder outside the project does not reach where its links lead.
     if location.secret or (location.outside and not (lister.top.outside and location.real == name)):
         return None
-    return location if location.path == name or lister.may_read(location.path) else None
+    return location if all(map(lister.may_read, {name, location.path})) else None
 
 
 def _around(line: str, position: int) -> str:
