@@ -8,7 +8,7 @@ import msgspec
 
 from ..core.state import Event
 from ..store.record import Record
-from ..workspace.listing import _glob as compile_glob
+from ..workspace.listing import compile_glob
 from ..workspace.survey import Stamp, TooManyFiles, digest, sources_digest, stamps
 
 # For each path, its digest before and after each merge that does not count as a change.
