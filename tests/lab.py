@@ -172,7 +172,8 @@ class Lab:
         index = self.page.evaluate(
             """cell => {
                 const notebook = jupyterapp.shell.currentWidget.content;
-                notebook.model.sharedModel.addCell({cell_type: 'code', metadata: {trusted: true}, ...cell});
+                notebook.model.sharedModel.addCell(
+                    {cell_type: 'code', metadata: {trusted: true}, ...cell});
                 return notebook.activeCellIndex = notebook.widgets.length - 1;
             }""",
             cell,
@@ -180,13 +181,12 @@ class Lab:
         return self.cell(index)
 
     def cell(self, index):
-        return self.page.locator(
-            f'.jp-NotebookPanel:not(.lm-mod-hidden) .jp-Cell[data-windowed-list-index="{index}"]'
-        )
+        notebook = self.page.locator(".jp-NotebookPanel:not(.lm-mod-hidden)")
+        return notebook.locator(f'.jp-Cell[data-windowed-list-index="{index}"]')
 
     def dashboard(self, project, *, tab=True):
         self.command("jupyter-agents:open-tab" if tab else "jupyter-agents:show")
-        panel = self.page.get_by_role("region", name=f"Agents {'dashboard' if tab else 'sidebar'}")
+        panel = self.page.locator(f"#jupyter-agents-{'dashboard' if tab else 'sidebar'}")
         name = project.engine.root.name
         panel.locator(".ja-toolbar", has_text=name).wait_for()
         if (picker := panel.get_by_label("Project", exact=True)).count():

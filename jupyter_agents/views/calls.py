@@ -31,7 +31,8 @@ def _members(record: Record, key: str, which: str) -> list[str]:
     """The ids that a group's button acts on: all, the reviewable, or those with a status."""
     ids = Listed(key).members(record)
     rows = record.query(
-        f"SELECT id FROM instances WHERE ? IN ('all', status, iif({AWAITS_REVIEW}, 'reviewable', 0))",
+        "SELECT id FROM instances "
+        f"WHERE ? IN ('all', status, iif({AWAITS_REVIEW}, 'reviewable', NULL))",
         [which],
     )
     chosen = {id for (id,) in rows}

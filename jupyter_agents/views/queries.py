@@ -137,7 +137,7 @@ def _children(record: Record, state: State, children: Sequence[State]) -> list[J
 
 
 def _pace(record: Record, ids: Sequence[str]) -> Json:
-    """How many have ended lately. Rows that a re-run cell reused ended before its new rows began."""
+    """How many have ended lately. Rows that a re-run cell reused ended before the rest began."""
     ((since, finished),) = record.query(
         f"WITH members AS MATERIALIZED (SELECT created, ended FROM instances WHERE id {_AMONG}), "
         "start(at) AS (SELECT max(max(created), max(ended) - ?) FROM members) "

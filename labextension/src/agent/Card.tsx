@@ -117,7 +117,7 @@ function Header({ agent }: { agent: Agent }) {
     <div class="ja-header">
       <b class="ja-name">{visible(agent.name)}</b>
       <span class="ja-id">{agent.id}</span>
-      <span role="status">
+      <span role="status" class="ja-line">
         <StatusLabel status={agent.status} />
       </span>
       <Tags row={agent} />

@@ -33,7 +33,7 @@ export class Dashboards {
       expand: hasTabs ? () => this.openTab() : undefined,
     });
     this.sidebar.id = "jupyter-agents-sidebar";
-    this.sidebar.node.setAttribute("aria-label", "Agents sidebar");
+
     app.shell.add(this.sidebar, "left", { rank: 250 });
 
     const add = (id: string, label: string, execute: () => unknown, isVisible = () => true) =>
@@ -68,7 +68,7 @@ export class Dashboards {
     if (!tab) {
       tab = new DashboardPanel(this.options);
       tab.id = "jupyter-agents-dashboard";
-      tab.node.setAttribute("aria-label", "Agents dashboard");
+
       Object.assign(tab.title, { label: "Agents", icon, closable: true });
       void this.tabs.add(tab);
     }

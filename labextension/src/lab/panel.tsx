@@ -35,6 +35,7 @@ export class DashboardPanel extends Widget {
     super();
     this.addClass("ja-host");
     this.node.setAttribute("role", "region");
+    this.node.setAttribute("aria-label", "Agents");
     Object.assign(this.title, { icon, caption: "Agents" });
     this.stop = options.projects.onChange(() => this.draw());
   }
