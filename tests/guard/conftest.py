@@ -4,6 +4,11 @@ import pytest
 from shells import checkout_of
 
 
+@pytest.fixture(autouse=True)
+def quick_pytest(monkeypatch):
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+
+
 @pytest.fixture
 def checkout(repo, private_home):
     return checkout_of(repo, private_home / "agents" / "one")

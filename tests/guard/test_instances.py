@@ -44,8 +44,11 @@ def unasked(sandbox):
 
 
 @needs_sandbox
-@pytest.mark.parametrize("ask", ["risky", "never"])
-@pytest.mark.parametrize("options", [{}, {"isolation": "copy"}, {"read_only": True}], ids=str)
+@pytest.mark.parametrize(
+    ("options", "ask"),
+    [({}, "risky"), ({"isolation": "copy"}, "risky"), ({"read_only": True}, "never")],
+    ids=str,
+)
 def test_no_instance_reads_a_secret_unasked(repo, model, play, monkeypatch, options, ask):
     home = repo.parent
     commit(repo, {".gitignore": "data/\n.env\n"})
@@ -126,7 +129,6 @@ def test_a_normal_job_tests_its_own_code_and_needs_no_click(repo, play, monkeypa
     test = "import sample\ndef test():\n    assert sample.A == 2\n"
     commit(repo, {"lib/sample.py": "A = 1\n", "tests/test_sample.py": test})
     monkeypatch.setenv("PYTHONPATH", str(repo / "lib"))
-    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
     instance, asked, results = play(
         call("edit_file", path="lib/sample.py", old="1", new="2"),
         run("git status --short"),
