@@ -123,7 +123,8 @@ class Group(Handle, Sequence[Instance]):
         """Several values for one filter mean either; several filters mean all."""
         team = getattr(team, "name", team)
         menus = {"status": status, "team": team, "pr": pr, "role": role, "agent": agent}
-        kept = {state.id for state in filters.where(self._states(self.ids), menus)}
+        states = self._with_fresh_pulls(self.ids) if pr else self._states(self.ids)
+        kept = {state.id for state in filters.where(states, menus)}
         return self._subset([at for at, id in enumerate(self.ids) if id in kept])
 
     def as_completed(self, timeout: float | None = None) -> Iterator[Single]:

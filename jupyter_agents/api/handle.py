@@ -10,6 +10,7 @@ from ..core.state import State
 from ..core.status import Status
 from ..engine.commands import Commands
 from ..engine.engine import Engine
+from ..engine.steps import works_of
 from ..engine.thread import call, submit
 from ..engine.waiting import family
 from ..store.record import Record
@@ -52,6 +53,13 @@ class Handle(ABC):
             return states
         call(self._engine.recover())
         return self._record.states(ids)
+
+    def _with_fresh_pulls(self, ids: Sequence[str]) -> list[State]:
+        states = self._states(ids)
+        if not any("pr" in state.details for state in states):
+            return states
+        call(self._commands.refresh_pulls(wait=2.0))
+        return self._states(ids)
 
     @property
     def _family(self) -> list[str]:
@@ -115,7 +123,7 @@ class Handle(ABC):
         from .template import join
 
         ids = self._rows
-        states = self._states(ids)
+        states = self._with_fresh_pulls(ids)
         stored = {e.id: e.data["value"] for e in self._record.events(ids, kinds=["value"])}
         returns = {id: self._returns(id) for id in {*stored, *ids[:1]}}
         returned = [
@@ -150,7 +158,7 @@ class Handle(ABC):
         """A row for each changed file."""
         from . import frames
 
-        return frames.files(self._states(self._family))
+        return frames.files(works_of(self._record, self.ids))
 
     @property
     def citations(self) -> "pd.DataFrame":

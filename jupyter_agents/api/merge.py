@@ -35,6 +35,13 @@ class Mergeable(Single):
         chosen = None if paths is None else texts("paths", paths)
         return Merge(self, call(self._commands.merge(self.id, chosen, commit)))
 
+    def pull_request(self, title: str | None = None, body: str | None = None) -> str:
+        """Push its changes alone to a new branch, open a pull request, and return the URL.
+
+        The title and the body come from its outcome unless you give them.
+        """
+        return call(self._commands.pull_request(self.id, title, body))
+
     def undo(self) -> Self:
         """Take back its latest merge, or a shared instance's edits."""
         call(self._commands.undo(self.id))

@@ -16,7 +16,7 @@ from ..core.text import Json, encodable
 from ..store.roles import Roles
 from ..workspace.base import Completed
 from .kit import TOOL_NAMES
-from .leading import Leading
+from .publishing import Publishing
 from .settings import STORED
 from .waiting import family
 
@@ -24,7 +24,7 @@ DATA_SECONDS = 14 * 24 * 3600
 SCOPES = ("once", "task", "always")
 
 
-class Commands(Leading):
+class Commands(Publishing):
     async def answer(
         self, request: str, approved: bool, text: str = "", scope: Scope = "once", by: str = "view"
     ) -> bool:

@@ -12,7 +12,7 @@ from ..core.text import Json
 from ..core.work import Clash, Merged, Patch, Work
 from ..store.presence import unsaved_files
 from .steering import Steering
-from .steps import steps_of
+from .steps import works_of
 from .thread import uninterrupted
 from .waiting import family
 
@@ -32,6 +32,7 @@ class Merging(Steering):
             return await uninterrupted(self._merge(id, paths, commit, by))
 
     async def _merge(self, id: str, paths: Sequence[str] | None, commit: bool, by: str) -> Merged:
+        await self._take_hand_edits([id])
         state = await self._mergeable(id, paths)
         if (outcome := _without_merging(state)) or not state.work:
             return outcome or NOTHING
@@ -47,6 +48,7 @@ class Merging(Steering):
         outcomes: dict[str, Merged | Error] = {}
         due: list[tuple[State, Work]] = []
         async with self._exclusive():
+            await self._take_hand_edits(ids)
             for id in dict.fromkeys(ids):
                 try:
                     state = await self._mergeable(id)
@@ -84,13 +86,17 @@ class Merging(Steering):
                 f"Only finished work can be merged, and {state.label} is {state.status}. "
                 f"{way} brings it back, and diff() shows what it has done."
             )
-        work = state.work
-        if work and work.isolation in _OWN and state.status != Status.MERGED:
-            # The user may have edited its workspace by hand.
-            if work.path and (work := await self._engine.folder.salvage(work)) != state.work:
-                self._record.append(id, "saved", {"head": work.head}, work=work)
-            self._refuse_unsaved(p for p in _touched([work]) if _chosen(p, paths))
-        return msgspec.structs.replace(state, merges=tuple(standing), work=work)
+        if state.work and state.work.isolation in _OWN and state.status != Status.MERGED:
+            self._refuse_unsaved(p for p in _touched([state.work]) if _chosen(p, paths))
+        return msgspec.structs.replace(state, merges=tuple(standing))
+
+    async def _take_hand_edits(self, ids: Sequence[str]) -> None:
+        """The user may have edited a finished workspace."""
+        states = self._record.select(id=ids, status=_READY)
+        works = [s.work for s in states if s.work and s.work.path and s.work.isolation in _OWN]
+        for old, new in zip(works, await self._engine.folder.salvage_all(works), strict=True):
+            if new != old:
+                self._record.append(new.id, "saved", {"head": new.head}, work=new)
 
     def _refuse_unsaved(self, paths: Iterable[str]) -> None:
         if unsaved := sorted(unsaved_files(self._engine.home).intersection(paths)):
@@ -199,22 +205,10 @@ class Merging(Steering):
         return [str(path) for path in await self._engine.folder.fetch(work)] if work else []
 
     async def diff(self, ids: Sequence[str]) -> Patch:
-        return await self._engine.folder.diff(self._works(ids))
+        return await self._engine.folder.diff(works_of(self._record, ids))
 
     async def review(self, ids: Sequence[str]) -> list[Json]:
-        return await self._engine.folder.review(self._works(ids))
-
-    def _works(self, ids: Sequence[str]) -> list[Work]:
-        """A run has one combined work; a task has its own edits and its instances' work."""
-        works = []
-        for state in self._record.states(ids):
-            if state.kind == "task":
-                members = self._record.select(parent=state.id)
-                works += [step.edits for step in steps_of(state) if step.edits]
-                kept = (m for m in members if m.status not in (Status.DISCARDED, Status.CANCELLED))
-                works += [member.work for member in kept if member.work]
-            works += [state.work] if state.work else []
-        return [work for work in works if work.isolation != "in_place"]
+        return await self._engine.folder.review(works_of(self._record, ids))
 
     async def clashes(self) -> list[Clash]:
         unmerged = [status for status in Status if status not in _SETTLED]

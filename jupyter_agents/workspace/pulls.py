@@ -35,6 +35,8 @@ _UNATTENDED = {"GIT_TERMINAL_PROMPT": "0", "GH_PROMPT_DISABLED": "1", "GH_NO_UPD
 
 async def open_pull_request(root: Path, work: Work, title: str, body: str) -> Json:
     """Push the work to a fresh branch, and open a pull request: {state, url, branch}."""
+    if not (isinstance(title, str) and isinstance(body, str)):
+        raise TypeError("The title and the body of a pull request must be text.")
     title = headline(encodable(title).replace("\0", ""), _MAX_TITLE)
     if not title:
         raise ValueError("A pull request needs a title.")

@@ -20,10 +20,7 @@ _STRUCTURE = re.compile(rb'\W*$|"[\w/+.-]+": ')  # brackets, and the keys in a n
 
 def replay(stores: Stores, work: Work, onto: str) -> Edits:
     """The edits to `onto`. Refuses those that would carry uncommitted work with them."""
-    if not (work.base and work.head and work.files):
-        raise Refused(
-            f"{work.id} changed no files, so there is nothing to open a pull request for."
-        )
+    assert work.base and work.head
     store, objects = stores.git, stores.git.objects
     base, head = work.base, work.head
     if stores.of(base) is not store:

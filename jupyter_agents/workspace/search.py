@@ -67,15 +67,16 @@ def _compile(pattern: str, ignore_case: bool) -> "Pattern[str]":
 def _grep_arguments(pattern: str, ignore_case: bool) -> list[str]:
     """Arguments with which git finds every file that the pattern matches here."""
     pattern = re.sub(r"\\.", lambda found: _ANCHORS.get(found[0], found[0]), pattern)
+    looks_around = re.search(r"\(\?<?!", pattern)
+    if looks_around and re.search(r"\[\^|\\[sWDrn]", pattern):
+        return []  # git would let it see the line ends, and so miss files
     if "^" in pattern.replace("[^", ""):
         pattern = f"(?:{pattern})|^\ufeff"
     if re.search(r"\\[wWbBdDsS]|\[:", pattern):
         pattern = "(*UCP)" + pattern
-    if "$" in pattern:
+    if "$" in pattern or looks_around:
         pattern = "(*ANYCRLF)" + pattern
-    # Git skims whole files first, where a lookaround would see line ends. This option stops that.
-    by_line = ["--all-match"] if re.search(r"\(\?<?!", pattern) else []
-    return [*["-i"] * ignore_case, *by_line, "-P", "-e", pattern]
+    return [*["-i"] * ignore_case, "-P", "-e", pattern]
 
 
 def _matches(lister: Lister, name: str, pattern: "Pattern[str]") -> Iterator[str]:

@@ -10,9 +10,11 @@ import pytest
 from repos import write
 from tool_calls import Caller, deny
 
+import jupyter_agents as ja
 from jupyter_agents.agent.mcp import Servers, connection
 from jupyter_agents.agent.mcp import servers as module
 from jupyter_agents.core.errors import Refused, ToolError
+from jupyter_agents.testing import Turn, call
 
 ODD = {"command": sys.executable, "args": [mcp_server.__file__]}
 
@@ -168,3 +170,23 @@ def test_bad_settings_and_a_missing_extra(user, repo, monkeypatch):
         Servers(repo, {"odd": ODD})
     name_in_project(repo, odd=ODD)
     assert user.open(repo) == [] and "pip install" in user.servers.problems[0]
+
+
+def test_through_a_project(repo, model):
+    name_in_project(repo, odd=ODD)
+    script = [Turn("", call("mcp__odd__echo", a=1)), lambda request: request.results[-1]]
+    model.on("Echo", script)
+    asked = []
+
+    def approve(request):
+        asked.append(request.summary)
+        request.approve()
+
+    with ja.Project(repo, ask="never", **model.settings) as project:
+        project.spawn("Look", read_only=True).wait()
+    with ja.Project(repo, ask="risky", on_request=approve, **model.settings) as project:
+        project.spawn("Share", isolation="shared", path_scope="docs").wait()
+        assert not any("mcp__" in str(request.tools) for request in model.requests)
+        assert project.spawn("Echo", read_only=True).wait().report == '{"a": 1}'
+    start, use = asked
+    assert mcp_server.__file__ in start and '{"a": 1}' in use

@@ -4,8 +4,11 @@ import shutil
 import pytest
 from github import URL, github
 from repos import commit, git, write
+from scripts import until, write_file
 
 from jupyter_agents.core.errors import Error, Refused
+from jupyter_agents.engine import publishing
+from jupyter_agents.testing import Turn
 from jupyter_agents.workspace.pulls import open_pull_request, refresh
 
 pytestmark = pytest.mark.skipif(not shutil.which("gh"), reason="needs GitHub's gh")
@@ -102,8 +105,6 @@ def test_trying_again_makes_no_second_branch_or_pull_request(start, repo, remote
 
 def test_what_cannot_be_opened_is_explained(start, repo, remote, monkeypatch, tmp_path):
     work = work_of(start(repo), "touch new")
-    with pytest.raises(Refused, match="changed no files"):
-        open_pull(repo, work_of(start(repo), "true"))
     with pytest.raises(ValueError, match="title"):
         open_pull(repo, work, " ")
     write(repo, {".git/hooks/pre-push": "#!/bin/sh\necho found a key >&2; exit 1\n"})
@@ -133,3 +134,40 @@ def test_states_are_refreshed_in_one_call(repo, host, monkeypatch, tmp_path):
     assert asyncio.run(refresh(repo, pulls)) == pulls
     monkeypatch.setenv("PATH", str(tmp_path / "nothing"))
     assert asyncio.run(refresh(repo, pulls)) == pulls
+
+
+@pytest.mark.parametrize("options", [{}, {"isolation": "shared", "path_scope": "a.py"}])
+def test_from_a_handle_to_the_table(project, model, remote, host, monkeypatch, options):
+    model.on("Set A", [Turn("", write_file("a.py", "A = 2\n")), "PRIVATE report"])
+    fix, idle = project.spawn("Set A to 2", **options).wait(), project.spawn("Look").wait()
+    with pytest.raises(Refused, match="changed no files"):
+        idle.pull_request()
+    sent = host.pulls[fix.pull_request()]
+    assert sent["title"] == "Set A to 2" and "PRIVATE" not in sent["body"]
+    assert git(remote, "show", f"{sent['headRefName']}:a.py") == "A = 2"
+    assert list(project.instances.df.pr) == ["open", "none"]
+    asked, sent["state"] = len(host.queries), "MERGED"
+    assert list(fix.df.pr) == ["open"] and len(host.queries) == asked
+    monkeypatch.setattr(publishing, "REFRESH_SECONDS", 0)
+    assert list(until(lambda: project.instances.where(pr="merged"))) == [fix]
+
+
+def test_work_that_was_merged_here_counts_as_merged(project, model, remote, host):
+    model.on("Set A", [Turn("", write_file("a.py", "A = 2\n"))])
+    fix = project.spawn("Set A to 2").wait()
+    fix.pull_request()
+    with pytest.raises(Refused, match="is discarded"):
+        fix.discard().pull_request()
+    fix.restore().merge()
+    assert list(fix.df.pr) == ["merged"]
+
+
+def test_a_run_is_proposed_as_one(project, model, remote, host):
+    for name in "ab":
+        model.on(f"Empty {name}.py", [Turn("", write_file(f"{name}.py", ""))])
+    plan = [{"id": name, "outcome": f"Empty {name}.py"} for name in "ab"]
+    run = project.coordinate("Start over", plan=plan).wait()
+    with pytest.raises(Refused, match=r"run\.pull_request"):
+        run.instances[0].pull_request()
+    branch = host.pulls[run.pull_request()]["headRefName"]
+    assert git(remote, "diff", "--name-only", "main", branch).split() == ["a.py", "b.py"]
