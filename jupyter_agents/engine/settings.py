@@ -13,6 +13,7 @@ from ..agent.model import TIERS
 from ..agent.permissions import check_rule
 from ..core.errors import unknown
 from ..core.text import Json
+from .prices import check_prices
 
 SHARED_FILE = Path(".jupyter-agents/settings.toml")
 # What the dashboard shows and stores. Credentials are not among them.
@@ -63,6 +64,7 @@ class Settings(t.HasTraits):
     effort = t.Enum(["low", "medium", "high", "xhigh", "max"], None, allow_none=True)
     max_parallel = t.Int(16, allow_none=True, help="Instances at once; more queue.")
     max_installed = t.Int(4, allow_none=True, help="Installed coding agents at once.")
+    installed_access = Texts(help="Further paths and variables for installed agents' logins.")
     spend_limit = t.Float(20.0, allow_none=True, help="Dollars for each spawn, map, task or run.")
     daily_limit = t.Float(100.0, allow_none=True, help="Dollars a day for the whole project.")
     token_limit = t.Int(5_000_000, allow_none=True, help="spend_limit for unpriced models.")
@@ -112,6 +114,11 @@ class Settings(t.HasTraits):
     def _check_rules(self, proposal: Any) -> Any:
         for rule in proposal.value:
             check_rule(rule)
+        return proposal.value
+
+    @t.validate("prices")
+    def _check_prices(self, proposal: Any) -> Any:
+        check_prices(proposal.value)
         return proposal.value
 
     @t.validate("tiers")
