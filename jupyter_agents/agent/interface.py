@@ -8,6 +8,8 @@ from ..core.requests import Action
 from ..store.record import Record
 from ..workspace.base import Workspace
 
+KEPT = "Its work is kept, and retry() goes on from here."
+
 
 class Host(Protocol):
     """The engine's side of one agent."""

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 OPTIONS = (
     *("goal", "sub_tasks", "done_when", "path_scope", "isolation", "read_only", "step_id", "name"),
     *("role", "model", "check", "after", "data", "returns", "tools", "team"),
-    *("spend_limit", "fresh"),
+    *("agent", "spend_limit", "fresh"),
 )
 _RESERVED = {*TOOL_NAMES, "submit_result", "message_teammate"}
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from ..agent import citations, prompts
 from ..agent.inbox import post
-from ..agent.interface import Agent
+from ..agent.interface import KEPT, Agent
 from ..agent.loop import Loop
 from ..agent.permissions import may_read
 from ..agent.tool import Call, Tool
@@ -126,14 +126,18 @@ class AgentJob(Job):
         return f"The user declined to answer. {answer.text or 'Use your own judgement.'}"
 
     def begin_turn(self) -> None:
-        settings, advice = self.engine.settings, "Its work is kept, and retry() goes on from here."
+        settings = self.engine.settings
         if settings.max_turns and self._turns >= settings.max_turns:
-            raise InstanceFailed(f"It reached the turn limit (max_turns={self._turns}). {advice}")
+            raise InstanceFailed(f"It reached the turn limit (max_turns={self._turns}). {KEPT}")
+        self.check_time()
+        self._turns += 1
+
+    def check_time(self) -> None:
+        settings = self.engine.settings
         worked = time.monotonic() - self._began - self.idle_seconds
         if settings.time_limit and worked > settings.time_limit:
             limit = f"time_limit={settings.time_limit:g} seconds"
-            raise InstanceFailed(f"It reached the time limit ({limit}). {advice}")
-        self._turns += 1
+            raise InstanceFailed(f"It reached the time limit ({limit}). {KEPT}")
 
     def text(self, piece: str) -> None:
         self._streamed.append(piece)

@@ -9,6 +9,7 @@ from ..core.errors import unknown
 from ..core.role import Role
 from ..core.text import encodable
 from ..store.roles import Roles
+from .installed_briefs import for_installed
 from .settings import texts
 
 if TYPE_CHECKING:
@@ -45,8 +46,9 @@ def make_brief(
     read_only = bool(read_only or (role and role.read_only))
     if isolation == "shared" and not read_only:
         _check_shared(path_scope, check, settled)
-    model = optional("model", model) or (role and role.model) or default_model
-    return Brief(
+    named, agent = optional("model", model), settled.pop("agent", None)
+    model = named or (role and role.model) or default_model
+    brief = Brief(
         required("outcome", outcome),
         goal=optional("goal", goal),
         sub_tasks=tuple(encodable(step) for step in texts("sub_tasks", sub_tasks) if step.strip()),
@@ -62,6 +64,7 @@ def make_brief(
         link=engine.settings.link,
         **settled,
     )
+    return brief if agent is None else for_installed(engine, brief, agent, named)
 
 
 def _check_shared(path_scope: Any, check: str | None, settled: dict[str, Any]) -> None:

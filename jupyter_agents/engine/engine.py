@@ -26,6 +26,7 @@ from .agent_job import AgentJob
 from .commands import Commands
 from .desk import Desk
 from .inputs import Inputs
+from .installed import InstalledJob, InstalledMemberJob
 from .instance_job import InstanceJob
 from .job import Job
 from .kit import Kit
@@ -68,6 +69,7 @@ class Engine:
         self.folder = Folder(root, self.home)
         self.places = Places(self)
         self.slots = Slots(lambda: self.settings.max_parallel)
+        self.installed_slots = Slots(lambda: self.settings.max_installed)
         self.spend = Spend(self.record, self.presence.name, self.settings)
         self.desk = Desk(self)
         self.inputs = Inputs(self)
@@ -106,6 +108,8 @@ class Engine:
             self.servers = Servers(self.root, change.new)
         elif change.name == "max_parallel":
             thread.loop().call_soon_threadsafe(self.slots.admit)
+        elif change.name == "max_installed":
+            thread.loop().call_soon_threadsafe(self.installed_slots.admit)
         elif change.name in ("daily_limit", "token_limit", "prices"):
             thread.loop().call_soon_threadsafe(self.desk.reconsider_spend)
 
@@ -146,6 +150,8 @@ class Engine:
             job: Job = TaskJob(self, state) if state.kind == "task" else RunJob(self, state)
         elif state.details.get("synthesis"):
             job = SynthesisJob(self, state)
+        elif state.agent:
+            job = (InstalledMemberJob if self._run_of(state) else InstalledJob)(self, state, start)
         else:
             job = (MemberJob if self._run_of(state) else InstanceJob)(self, state, start)
         self.jobs[state.id] = job

@@ -51,6 +51,7 @@ class Freshness:
         notes = [event.data for event in log if event.kind == "inputs"]
         calls = [e.data for e in log if e.kind == "result" and e.data["subject"] is not None]
         ran = any(e.kind == "check" or e.data.get("tool") in _RUNS_CODE for e in log)
+        ran = ran or any(note.get("everything") for note in notes)
         places = {event.data["isolation"] for event in log if event.kind == "workspace"}
         isolated = not places.isdisjoint({"worktree", "copy"})
         searches = [call for call in calls if call["tool"] in ("search_files", "list_files")]

@@ -1,6 +1,7 @@
 """Counting one agent's spend in its state, and asking for more when a limit is reached."""
 
 import math
+from functools import partial
 from typing import TYPE_CHECKING
 
 from ..agent.model import Meter
@@ -36,17 +37,19 @@ def meter_for(job: "AgentJob", model: str) -> Meter:
         totals = {"cost": cost, "input_tokens": tokens_in, "output_tokens": tokens_out}
         job.record.append(job.id, "usage", said, **totals)
 
-    async def exhausted(shortfall: Shortfall) -> None:
-        choices = [f"{shortfall.suggestion:.12g}"]
-        summary, which = shortfall.summary, shortfall.which
-        answer = await engine.desk.ask(job, "spend", summary, choices=choices, limit=which)
-        if not answer.approved:
-            raise InstanceFailed(
-                f"It reached its {shortfall.which}, which was not raised. Its work is kept, and "
-                "retry() asks again."
-            )
-        if answer.by != "settings":
-            limit = parse_limit(answer.text) if answer.text else shortfall.suggestion
-            engine.spend.raise_limit(job.batch, shortfall, limit)
-
+    exhausted = partial(ask_for_more, job)
     return engine.spend.meter(job.batch, model, used=used, exhausted=exhausted, waiting=job.waiting)
+
+
+async def ask_for_more(job: "AgentJob", shortfall: Shortfall) -> None:
+    choices = [f"{shortfall.suggestion:.12g}"]
+    summary, which = shortfall.summary, shortfall.which
+    answer = await job.engine.desk.ask(job, "spend", summary, choices=choices, limit=which)
+    if not answer.approved:
+        raise InstanceFailed(
+            f"It reached its {shortfall.which}, which was not raised. Its work is kept, and "
+            "retry() asks again."
+        )
+    if answer.by != "settings":
+        limit = parse_limit(answer.text) if answer.text else shortfall.suggestion
+        job.engine.spend.raise_limit(job.batch, shortfall, limit)
