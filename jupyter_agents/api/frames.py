@@ -10,6 +10,7 @@ from ..agent.transcript import text_of
 from ..core.filters import pr_state
 from ..core.state import Event, State
 from ..core.text import Json, clip
+from ..core.work import Work
 
 TEXT = "string"
 TIME = "datetime64[ns, UTC]"
@@ -81,8 +82,9 @@ def instances(states: Sequence[State]) -> pd.DataFrame:
     return pd.DataFrame({n: _column([of(s) for s in states], dtype) for n, (dtype, of) in columns})
 
 
-def files(states: Sequence[State]) -> pd.DataFrame:
-    changed = ((s.id, file) for s in states if s.work for file in s.work.files)
+def files(works: Sequence[Work]) -> pd.DataFrame:
+    # A lead's edits are named by its task's id and a suffix.
+    changed = ((work.id.partition("-")[0], file) for work in works for file in work.files)
     return table([{"id": id, **msgspec.structs.asdict(file)} for id, file in changed], FILES)
 
 

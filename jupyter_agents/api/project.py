@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import traitlets
 
+from ..agent.installed import catalog
 from ..core.brief import Brief
 from ..core.errors import Refused, unknown
 from ..core.requests import Ask
@@ -154,7 +155,13 @@ class Project(Settings):
     ) -> Future[list[str]]:
         """Siblings under one spend limit; each row holds the texts in which they differ."""
         spawning.refuse_unknown(given, spawning.OPTIONS)
-        common = {**given, **(rows[0] if rows else {"outcome": "Nothing"}), **fixed}
+        # The first row stands in for the templates, so that they are checked as filled in.
+        first = rows[0] if rows else {"outcome": "Nothing", "path_scope": "."}
+        common = {
+            **given,
+            **{k: first[k] for k in first.keys() & {"outcome", "path_scope"}},
+            **fixed,
+        }
         limit, fresh = common.pop("spend_limit", None), common.pop("fresh", False)
         brief, kit = spawning.prepare(self, **common)
         varied = [spawning.vary(self, brief, row) for row in rows]
@@ -291,6 +298,11 @@ class Project(Settings):
     @property
     def roles(self) -> Roles:
         return Roles(self.engine)
+
+    @property
+    def agents(self) -> list[str]:
+        """The coding agents that are installed here, as names for `agent=`."""
+        return catalog.found()
 
     @property
     def grants(self) -> list[str]:

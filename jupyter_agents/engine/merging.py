@@ -8,7 +8,7 @@ import msgspec
 from ..core.errors import Error, Refused
 from ..core.state import State
 from ..core.status import Status
-from ..core.text import Json
+from ..core.text import Json, headline
 from ..core.work import Clash, Merged, Patch, Work
 from ..store.presence import unsaved_files
 from .steering import Steering
@@ -247,7 +247,7 @@ def _chosen(path: str, paths: Sequence[str] | None) -> bool:
 
 
 def _message(state: State) -> str:
-    return f"{state.title}\n\nBy jupyter-agents {state.kind} {state.id}."
+    return f"{headline(state.title, 72)}\n\nBy jupyter-agents {state.kind} {state.id}."
 
 
 def _row(id: str, outcome: Merged | Error) -> Json:

@@ -24,7 +24,8 @@ class Publishing(Leading):
 
     async def pull_request(self, id: str, title: str | None = None, body: str | None = None) -> str:
         async with self._exclusive():
-            state = await self._publishable(id)
+            await self._take_hand_edits([id])
+            state = self._publishable(id)
         if not state.work or not state.work.files:
             raise Refused(f"{state.label} changed no files, so there is nothing to propose.")
         title = state.title if title is None else title
@@ -42,7 +43,7 @@ class Publishing(Leading):
             self._refreshing = in_background(self._refresh())
             await asyncio.wait([self._refreshing], timeout=wait)
 
-    async def _publishable(self, id: str) -> State:
+    def _publishable(self, id: str) -> State:
         state = self._at_rest(id, "open a pull request for")
         if state.kind == "task":
             raise Refused("A task has no changes of its own. Use one of task.instances.")
@@ -52,12 +53,7 @@ class Publishing(Leading):
             raise Refused(
                 f"Only finished work can be proposed, and {state.label} is {state.status}."
             )
-        work = state.work
-        if work and work.path and work.isolation in ("worktree", "copy"):
-            # The user may have edited its workspace by hand.
-            if (work := await self._engine.folder.salvage(work)) != state.work:
-                self._record.append(id, "saved", {"head": work.head}, work=work)
-        return self._record.state(id)
+        return state
 
     async def _refresh(self) -> None:
         with suppress(Error):  # a record that was closed or is full: the states stay as they were

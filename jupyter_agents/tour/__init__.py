@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from ..api import kernel
 from ..api.default import use
 from ..api.project import Project
 from ..core.errors import Refused
@@ -49,6 +50,9 @@ def start(
         for phrase, script in scripts.items():
             model.on(phrase, script)
         project.apply(model.settings)
+        if not kernel.in_notebook():
+            # Nobody can click under nbconvert, and a script asks for nothing unforeseen.
+            project.on_request = project.on_request or (lambda request: True)
         print(
             "No Anthropic credentials were found, so the model's words are scripted and nothing is "
             "billed.\nThe worktrees, commands, approvals and merges are real."
