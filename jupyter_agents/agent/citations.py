@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ..core.errors import ToolError
 from ..core.state import Event
 from ..core.text import Json, clip, encodable
-from ..workspace.base import Location, Workspace
+from ..workspace.base import Location, Selection, Workspace
 from .tools import cells
 
 MAX_CITATIONS = 2_000
@@ -17,11 +17,12 @@ MAX_LINES = 20  # of one citation's text
 MAX_SEARCHES = 50  # for files cited without their folder
 
 _HINT = re.compile(r":L?\d|#L\d")
-_LINES = r"(?::L?|\#L)(?P<line>\d{1,9})(?:[-\u2013]L?(?P<end>\d{1,9}))?(?!\d|\.\d)"
+_PATH = r"[\w./@+~-]"
 _CITATION = re.compile(
-    rf"""(?: \w{{2,10}}://\S+
-       | (?: `(?P<quoted>[^\s`:][^\n`:]{{0,300}}) | (?<![\w./@+~-])(?P<bare>[\w./@+~-]{{1,300}}+) )
-         `?{_LINES} )""",
+    rf"""(?<!\w) \w{{2,10}}://\S+
+       | (?: `(?P<quoted>[^\s`:][^\n`:]{{0,300}}+) (?=:[-\u2013\d]+` | `:\d)  # may hold spaces
+           | (?<!{_PATH}) (?P<bare>{_PATH}{{1,300}}+) )
+         `? (?::L?|\#L) (?P<line>\d{{1,9}}) (?:[-\u2013]L?(?P<end>\d{{1,9}}))? (?!\d|\.\d)""",
     re.VERBOSE,
 )
 # Without a folder or one of these endings, `a.b:3` is more likely a host or a figure than a file.
@@ -63,7 +64,7 @@ async def check(
     for citation in cited:
         by_path.setdefault(citation.path, []).append(citation)
     reads = [e.data for e in results() if "sha256" in e.data.get("display", ())] if cited else []
-    finder, rows = _Finder(workspace), {}
+    finder, rows = _Finder(workspace, may_read), {}
     for written, citations in by_path.items():
         path, location, content = await finder.find(written)
         seen = [read for read in reads if location and read["display"]["path"] == path]
@@ -79,14 +80,15 @@ async def check(
 
 
 class _Finder:
-    def __init__(self, workspace: Workspace) -> None:
-        self._workspace, self._searches = workspace, 0
+    def __init__(self, workspace: Workspace, may_read: Callable[[str], bool]) -> None:
+        self._workspace, self._may_read, self._searches = workspace, may_read, 0
 
     async def find(self, written: str) -> tuple[str, Location | None, bytes | None]:
         """The file that is meant: as written, as the last word of a phrase, or by its ending."""
         found = await self._open(written)
-        if found[2] is None and " " in written.strip():
-            found = await self._open(written.split()[-1])
+        last = re.search(f"{_PATH}+$", written)
+        if found[2] is None and last and last[0] != written:
+            found = await self._open(last[0])
         path, location, content = found
         if location and content is None and _FILE_LIKE.search(path) and path[0] != "/":
             return await self._by_ending(path) or found
@@ -103,10 +105,10 @@ class _Finder:
 
     async def _by_ending(self, path: str) -> tuple[str, Location | None, bytes | None] | None:
         self._searches += 1
-        if self._searches > MAX_SEARCHES or not re.fullmatch(r"[\w./@+~-]+", path):
+        if self._searches > MAX_SEARCHES or not re.fullmatch(f"{_PATH}+", path):
             return None
         root = await self._workspace.locate(".")
-        found = await self._workspace.list_files(root, f"**/{path}", 2)
+        found = await self._workspace.list_files(Selection(root, f"**/{path}", self._may_read), 2)
         return await self._open(found.lines[0]) if len(found.lines) == 1 else None
 
 

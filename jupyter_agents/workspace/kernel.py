@@ -87,7 +87,7 @@ class Kernel:
         claim = self._claim = Claim(EMPTY_KERNEL_BYTES + 2 * size)
         await claim.acquire()
         process = self._process = await self._shell.start(
-            ["python", "-P", str(_HOST)],
+            ["python", "-P", str(_HOST), str(self._checkout.scratch / "tmp")],
             readable=[_HOST, *(Path(datum.file) for datum in self._data)],
             env={"MPLBACKEND": "module://matplotlib_inline.backend_inline"},
             pipes=True,

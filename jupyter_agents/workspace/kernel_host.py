@@ -89,8 +89,7 @@ class Host:
             [sys.executable, "-m", "ipykernel_launcher", "-f", "kernel.json", *_OPTIONS],
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            env=os.environ | {"JPY_PARENT_PID": str(os.getpid())},
+            env=os.environ | _QUIET | {"JPY_PARENT_PID": str(os.getpid()), "IPYTHONDIR": os.getcwd()},
         )
         self._client.start_channels(stdin=False, hb=False, control=False)
         while not self._is_heard():
@@ -126,22 +125,24 @@ class Host:
         return {"outputs": outputs.finish(), "ended": ended}
 
     def _has_replied(self, request: str) -> bool:
-        replies = self._client.shell_channel.get_msgs()
-        return any(reply["parent_header"].get("msg_id") == request for reply in replies)
+        while self._client.shell_channel.msg_ready():
+            if self._client.get_shell_msg()["parent_header"].get("msg_id") == request:
+                return True
+        return False
 
 
+_QUIET = {"PYDEVD_DISABLE_FILE_VALIDATION": "1"}  # else a debugger's warning opens the first cell
 _OPTIONS = [
-    "--ipython-dir=ipython",
     "--HistoryManager.enabled=False",
     "--InteractiveShell.cache_size=0",
     "--InteractiveShell.xmode=Plain",
 ]
 
 
-def main() -> None:
+def main(temp: str) -> None:
     with suppress(OSError):  # if Linux runs out of memory, it ends these processes first
         Path("/proc/self/oom_score_adj").write_text("1000")
-    os.chdir(tempfile.mkdtemp(prefix="kernel-"))
+    os.chdir(tempfile.mkdtemp(prefix="kernel-", dir=temp))
     host = Host()
     for line in sys.stdin.buffer:
         reply = json.dumps(host.execute(**json.loads(line)), ensure_ascii=False)
@@ -151,4 +152,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1])

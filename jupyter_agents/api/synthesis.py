@@ -1,0 +1,25 @@
+"""Starting an instance that compares the reports of a group."""
+
+from typing import TYPE_CHECKING
+
+from ..core.status import STOPPED
+from ..core.text import headline
+from .instance import Instance
+
+if TYPE_CHECKING:
+    from .group import Group
+
+
+def synthesize(group: "Group", question: str) -> Instance:
+    if not isinstance(question, str) or not question.strip():
+        raise ValueError("synthesize() needs a question, such as 'Where do they disagree?'.")
+    if not (ids := list(dict.fromkeys(group.ids))):
+        raise ValueError("The group is empty, so there are no reports to compare.")
+    project = group.project
+    # The brief changes with any further work, so that a re-run never reuses a stale answer.
+    work = project.engine.record.events(ids, kinds=["inbox"])
+    unfinished = project.engine.record.column("status", id=ids, status=STOPPED)
+    options = {"reports_of": ids, "as_of": [len(work), *unfinished]}
+    given = {"read_only": True, "name": headline(f"Synthesis: {question}", 60)}
+    (id,) = project.spawn_each([{"outcome": question}], given, options=options).result()
+    return Instance(project, id)
