@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from ..core.errors import RecordError, ToolError, unknown
+from ..core.errors import OutcomeUnknown, RecordError, ToolError, WorkspaceLost, unknown
 from ..core.requests import Action
 from ..core.text import Json, encodable, headline
 from ..workspace.base import Workspace
@@ -13,6 +13,8 @@ from .interface import Host
 from .prompts import OUTCOME_UNKNOWN, UNUSABLE_CALL
 from .tool import Result, Tool
 from .transcript import Transcript
+
+_UNKNOWN = Result(OUTCOME_UNKNOWN, {"unknown_outcome": True}, is_error=True)
 
 
 @dataclass(slots=True)
@@ -50,12 +52,14 @@ async def answer_calls(host: Host, transcript: Transcript, tools: Mapping[str, T
         call = _Call(block["id"], host)
         changes: Json = {}
         if call.id in transcript.begun:
-            result = Result(OUTCOME_UNKNOWN, {"unknown_outcome": True}, is_error=True)
-            changes["details"] = {"unknown_outcome": headline(transcript.begun[call.id], 200)}
+            result = _UNKNOWN
         elif call.id in transcript.unusable_calls:
             result = Result(UNUSABLE_CALL, is_error=True)
         else:
             result = await _run(block, call, tools)
+        if result is _UNKNOWN:
+            subject = call.subject or transcript.begun.get(call.id, block["name"])
+            changes["details"] = {"unknown_outcome": headline(subject, 200)}
         content = result.content
         if isinstance(content, str):
             content = encodable(content) if content.strip() else "(no output)"
@@ -84,8 +88,10 @@ async def _run(block: Json, call: _Call, tools: Mapping[str, Tool]) -> Result:
         if block["name"] not in tools:
             raise ToolError(unknown("tool", block["name"], tools))
         return await tools[block["name"]].run(block["input"], call)
-    except RecordError:
+    except (RecordError, WorkspaceLost):
         raise
+    except OutcomeUnknown:
+        return _UNKNOWN
     except ToolError as error:
         return Result(str(error), is_error=True)
     except Exception as error:

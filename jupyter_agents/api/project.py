@@ -135,6 +135,7 @@ class Project(Settings):
         tools          your own functions, for it to call
         team           the name of a team from `p.team`
         agent          an installed coding agent to run instead of ours
+        resources      {"GPU": 1}: what it needs of a Dask worker
         spend_limit    dollars
         fresh          start anew, even if an earlier run's answer still holds
         """

@@ -14,6 +14,8 @@ from ..core.errors import unknown
 from ..core.text import Json
 from ..engine import briefs, teams
 from ..engine.kit import TOOL_NAMES, Kit
+from ..engine.places import can_travel
+from ..workspace.cluster.options import checked_resources
 from ..workspace.data import send
 from .handle import Handle
 
@@ -23,7 +25,7 @@ if TYPE_CHECKING:
 OPTIONS = (
     *("goal", "sub_tasks", "done_when", "path_scope", "isolation", "read_only", "step_id", "name"),
     *("role", "model", "check", "after", "data", "returns", "tools", "team"),
-    *("agent", "spend_limit", "fresh"),
+    *("agent", "resources", "spend_limit", "fresh"),
 )
 _RESERVED = {*TOOL_NAMES, "submit_result", "message_teammate"}
 
@@ -43,6 +45,7 @@ def prepare(
     returns: Any = None,
     tools: Any = (),
     team: Any = None,
+    resources: Any = None,
     **plain: Any,
 ) -> tuple[Brief, Kit | None]:
     """The costly parts are made once, however many rows follow."""
@@ -67,8 +70,11 @@ def prepare(
         returns=kit.returns and kit.returns.schema,
         functions=tuple(tool.definition for tool in kit.functions),
         team=team,
+        resources=checked_resources(engine.settings.cluster, resources),
         **plain,
     )
+    if brief.resources and not can_travel(brief):
+        raise ValueError('resources= cannot go with agent= or isolation="shared", which run here.')
     return brief, kit if kit.returns or kit.functions else None
 
 

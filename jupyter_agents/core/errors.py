@@ -53,6 +53,14 @@ class ToolError(Error):
     """A tool call failed. The model reads the message, so it says what to do next."""
 
 
+class OutcomeUnknown(Error):
+    """A call was under way on a worker that died."""
+
+
+class WorkspaceLost(Error):
+    """No worker can run the instance's commands, so it fails. Its work is kept."""
+
+
 def unknown(what: str, given: object, known: Iterable[str]) -> str:
     """The message for a name that does not exist, with the nearest one that does."""
     names = list(known)

@@ -58,6 +58,7 @@ class AgentJob(Job):
         self.begin()
         self._began = time.monotonic()
         await uninterrupted(self.enter_workspace())
+        await self.engine.places.connect(self)
         self._agent = await self.make_agent()
         while True:
             report = await self._agent.run()

@@ -213,7 +213,7 @@ class Engine:
             await self.stop(list(self.jobs), Status.INTERRUPTED)
         if self._tidying:
             await self._tidying
-        for part in (*self._retired, self._model, self.servers, self.folder):
+        for part in (*self._retired, self._model, self.servers, self.places, self.folder):
             if part:
                 await part.close()
         self._retired, self._model = [], None

@@ -1,38 +1,77 @@
 """Making an agent's workspace, as the project's settings want it."""
 
 import asyncio
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TYPE_CHECKING
 
 from ..core.brief import Brief
 from ..core.errors import Refused
 from ..core.work import Work
 from ..workspace.base import Workspace
+from ..workspace.checkout import Checkout
+from ..workspace.cluster.options import spelled
 from ..workspace.folder import Snapshot
 from ..workspace.local import LocalWorkspace
 from ..workspace.sandbox import sandbox_problem
+from ..workspace.versions.stores import Stores
 
 if TYPE_CHECKING:
+    from ..workspace.cluster.leases import Cluster
+    from .agent_job import AgentJob
     from .engine import Engine
+
+Maker = Callable[[Checkout], Workspace]
 
 
 class Places:
     def __init__(self, engine: "Engine") -> None:
         self._engine = engine
         self._problem: asyncio.Future[str | None] | None = None
+        self._clusters: dict[str, Cluster] = {}  # by the Client's id
 
     async def open(
         self, id: str, brief: Brief, snapshot: Snapshot | None, after: Sequence[Work] = ()
     ) -> Workspace:
-        protected = await self.protected()
+        make, protected = await self._choose(brief)
         folder = self._engine.folder
-        checkout = await folder.open(id, brief, snapshot, protected=protected, after=after)
-        return LocalWorkspace(checkout, sandbox=protected, data=brief.data)
+        return make(await folder.open(id, brief, snapshot, protected=protected, after=after))
 
     async def reopen(self, work: Work, brief: Brief) -> Workspace:
-        protected = await self.protected()
-        checkout = await self._engine.folder.reopen(work, brief, protected=protected)
-        return LocalWorkspace(checkout, sandbox=protected, data=brief.data)
+        make, protected = await self._choose(brief)
+        return make(await self._engine.folder.reopen(work, brief, protected=protected))
+
+    async def connect(self, job: "AgentJob") -> None:
+        """Wait for a worker if the job needs one. Unlike opening, this can be cancelled."""
+        if not self._clusters:
+            return
+        from ..workspace.cluster.workspace import ClusterWorkspace
+
+        workspace, resources, since = job.workspace, job.brief.resources, 0.0
+
+        def on_move(address: str | None) -> None:
+            nonlocal since
+            if address is None:
+                since = time.monotonic()
+                job.waiting(
+                    "Waiting for a worker" + (f" with {spelled(resources)}" if resources else "")
+                )
+                return
+            job.idle_seconds += time.monotonic() - since
+            details = {"worker": address, "unsandboxed": workspace.unsandboxed}
+            job.record.append(
+                job.id, "note", {"text": f"Commands run on {address}"}, details=details
+            )
+            job.waiting("")
+
+        if isinstance(workspace, ClusterWorkspace):
+            workspace.on_move = on_move
+            await workspace.connect()
+
+    async def close(self) -> None:
+        while self._clusters:
+            await self._clusters.popitem()[1].close()
 
     async def protected(self) -> bool:
         if not self._engine.settings.sandbox:
@@ -42,3 +81,28 @@ class Places:
         if problem and self._engine.settings.sandbox is True:
             raise Refused(f"sandbox=True, but {problem}")
         return problem is None
+
+    async def _choose(self, brief: Brief) -> tuple[Maker, bool]:
+        """The kind of workspace, and whether the checkout's linked inputs are safe in it."""
+        if self._engine.settings.cluster and can_travel(brief):
+            return self._on_cluster(brief), True  # no command runs in that checkout
+        if brief.resources:
+            raise Refused(f"It needs {spelled(brief.resources)}. Set p.cluster, and try again.")
+        protected = await self.protected()
+        return partial(LocalWorkspace, sandbox=protected, data=brief.data), protected
+
+    def _on_cluster(self, brief: Brief) -> Maker:
+        from ..workspace.cluster.leases import Cluster
+        from ..workspace.cluster.workspace import ClusterWorkspace, Terms
+
+        engine, settings = self._engine, self._engine.settings
+        if (client := settings.cluster).id not in self._clusters:
+            self._clusters[client.id] = Cluster(client, Stores(engine.root, engine.home))
+        cluster, take = self._clusters[client.id], engine.folder.snapshot
+        terms = Terms(cluster, take, settings.sandbox, settings.cluster_without)
+        return partial(ClusterWorkspace, brief=brief, terms=terms)
+
+
+def can_travel(brief: Brief) -> bool:
+    """An installed agent has its login here, and a shared one works in the user's own files."""
+    return not brief.agent and brief.isolation != "shared"

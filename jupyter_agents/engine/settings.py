@@ -13,6 +13,7 @@ from ..agent.model import TIERS
 from ..agent.permissions import check_rule
 from ..core.errors import unknown
 from ..core.text import Json
+from ..workspace.cluster.options import check_client
 from .prices import check_prices
 
 SHARED_FILE = Path(".jupyter-agents/settings.toml")
@@ -83,6 +84,7 @@ class Settings(t.HasTraits):
     client = t.Any(None, allow_none=True, help="A client of the anthropic SDK.")
     mcp = t.Dict(allow_none=True, help="MCP servers, as under 'mcpServers' in .mcp.json.")
     cluster = t.Any(None, allow_none=True, help="A dask.distributed Client to run commands on.")
+    cluster_without = Texts(help="Ignored files and folders that the workers need not have.")
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name == "api_key" and not isinstance(value, str | None):
@@ -119,6 +121,12 @@ class Settings(t.HasTraits):
     @t.validate("prices")
     def _check_prices(self, proposal: Any) -> Any:
         check_prices(proposal.value)
+        return proposal.value
+
+    @t.validate("cluster")
+    def _check_cluster(self, proposal: Any) -> Any:
+        if proposal.value is not None:
+            check_client(proposal.value)
         return proposal.value
 
     @t.validate("tiers")

@@ -27,6 +27,7 @@ class Checkout:
         self.writable = False
         self.git_env: Mapping[str, str] = {}  # aims git at `root` without trusting what is in it
         self.frozen: Sequence[Path] = ()  # inside `root`, for the sandbox to keep read-only
+        self.hidden: Sequence[Path] = ()  # further folders for the sandbox to hide
         # These two are complete once `ready()` has returned.
         self.readable: Sequence[Path] = ()  # outside `root`, for the sandbox to show
         self.live_inputs: Sequence[str] = ()  # linked, not copied

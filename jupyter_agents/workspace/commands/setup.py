@@ -36,6 +36,7 @@ class Setup:
         checkout = self._checkout
         view = View(self.root, self._temp, copies=self.settings.without_logins())
         view.hide_the_private([*checkout.readable, *self.settings.readable])
+        view.add("hidden", checkout.hidden)
         view.add("read", [checkout.project, checkout.root, checkout.scratch, *readable])
         view.add("write", [self._temp, self.home, self.layer.writable, *writable])
         # Only the file tools, which ask first, may change the project's own folder.

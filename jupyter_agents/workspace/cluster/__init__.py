@@ -1,0 +1,1 @@
+"""Workspaces whose commands run on the workers of a Dask cluster."""
