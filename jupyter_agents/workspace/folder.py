@@ -3,6 +3,7 @@
 import asyncio
 import os
 from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Literal
@@ -15,7 +16,7 @@ from ..core.text import Json
 from ..core.work import Clash, Merged, Patch, Work
 from . import branches
 from .checkout import Checkout
-from .checkouts import artifacts, changes, lifecycle, reading, rebuilding
+from .checkouts import artifacts, lifecycle, reading, rebuilding
 from .checkouts.cleanup import Cleaned, Cleaner
 from .checkouts.inputs import readable_in_place
 from .checkouts.isolated import IsolatedCheckout
@@ -105,6 +106,17 @@ class Folder:
             return await asyncio.to_thread(SharedEdits(self._stores, work).save)
         return await self._holding(work, Managed.save)
 
+    async def salvage_all(self, works: Sequence[Work]) -> list[Work]:
+        """The same before merging many, where looking at every file would take most of the time."""
+
+        def save(work: Work) -> Work:
+            with suppress(Error, OSError):  # its saved work can be merged all the same
+                if is_managed(work) and work.path:
+                    return lifecycle.save_if_stirred(self._stores, work.id)
+            return work
+
+        return await asyncio.to_thread(lambda: list(map(save, works)))
+
     async def diff(self, works: Sequence[Work]) -> Patch:
         return await asyncio.to_thread(reading.diff, self._stores, works)
 
@@ -113,14 +125,6 @@ class Folder:
 
     async def clashes(self, works: Sequence[Work]) -> list[Clash]:
         return await asyncio.to_thread(reading.clashes, self._stores, works)
-
-    async def changed_since(self, work: Work) -> list[str]:
-        """The files and inputs that differ from what a worktree or copy started with."""
-        return await asyncio.to_thread(changes.changed_since, self._stores, work)
-
-    async def fingerprint(self, *, link: Sequence[str] = (), ignore: Collection[str] = ()) -> str:
-        """A digest of the project's files, and of its inputs' sizes and times."""
-        return await asyncio.to_thread(changes.fingerprint, self._stores, link, ignore)
 
     async def merge(
         self,

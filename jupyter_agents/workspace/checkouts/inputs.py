@@ -121,15 +121,3 @@ def readable_in_place(stores: Stores, link: Sequence[str]) -> list[Path]:
         # A committed link may be a stranger's, and so opens nothing.
         links = [path for path in links if not store.objects.find(head, store.prefix + path)]
     return folders + [real for path in (*links, *named) for real in _outside(root, path, named)]
-
-
-def stamps(top: Path, input: str) -> Iterator[tuple[str, int, int]]:
-    """The path, size and time of last change of all in an input, installed packages aside."""
-    paths = [input]
-    for path in paths:
-        with suppress(OSError):
-            found = (source := top / path).stat()
-            yield path, found.st_size, found.st_ctime_ns
-            opens = stat.S_ISDIR(found.st_mode) and (path == input or not source.is_symlink())
-            if opens and not is_environment(source):
-                paths += [f"{path}/{name}" for name in os.listdir(source) if not is_litter(name)]

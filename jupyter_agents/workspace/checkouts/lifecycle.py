@@ -1,5 +1,6 @@
 """Starting, setting aside and bringing back an instance's branch and workspace."""
 
+import os
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 
@@ -153,6 +154,21 @@ def is_clean(managed: Managed) -> bool:
         (),
         managed.work.out_of_scope,
     )
+
+
+def save_if_stirred(stores: Stores, id: str) -> Work:
+    """Save only if one of its own files, or what a folder lists, has changed since the last save.
+
+    That misses only a write in place to another file, and `tidy` keeps such a workspace.
+    """
+    with held(stores, id) as managed:
+        own = managed.edits_of(managed.head)
+        watched = {*own, *(f for path in own for f in disk.parents(path))}
+        for path in watched.union(managed.store.objects.folders(managed.base)):
+            with suppress(FileNotFoundError, NotADirectoryError):  # then its folder has changed
+                if os.lstat(f"{managed.files}/{path}").st_ctime_ns > managed.note.saved:
+                    return managed.save()
+        return managed.work
 
 
 def tidy(stores: Stores, id: str) -> None:

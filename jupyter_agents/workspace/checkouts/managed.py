@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -126,7 +127,7 @@ class Managed:
         if not note.present:
             present = self._first_part() if self.work.scope and not self.work.head else EVERYTHING
             if present == EVERYTHING:
-                Spares(self.home, store.kind).take(self.site)
+                Spares(self.home, store).take(self.site)
             store.reset(self.site, self.head, present)
             disk.make_folder(self.files, store.prefix.rstrip("/"))
             note.present = present
@@ -174,6 +175,7 @@ class Managed:
         if not self.intact:
             return self.work
         self.end_aside()
+        self.note.saved = time.time_ns()
         found, objects = self.scan(), self.store.objects
         edits, head = self.in_scope(found.edits), self.work.head
         if edits != self.edits_of(self.head):
@@ -229,7 +231,7 @@ class Managed:
         note.present, note.laid, note.aside = (), Laid(), None
         self.update(path=None)
         if self.files.is_dir():
-            Spares(self.home, self.store.kind).give(site, whole=whole)
+            Spares(self.home, self.store).give(site, whole=whole)
         if git_dir:
             with disk.lock(self.home / "locks" / "worktrees"):
                 disk.erase(git_dir)

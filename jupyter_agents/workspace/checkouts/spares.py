@@ -5,15 +5,17 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
+from ...core.errors import Error
 from .. import disk
-from ..versions.store import Site
+from ..versions.store import Site, Store
 
 MOST_SPARES = 32
 
 
 class Spares:
-    def __init__(self, home: Path, kind: str) -> None:
-        self._folder = home / "spare" / kind
+    def __init__(self, home: Path, store: Store) -> None:
+        self._store = store
+        self._folder = home / "spare" / store.kind
         self._limbo = home / "tmp"
 
     def give(self, site: Site, *, whole: bool) -> None:
@@ -23,11 +25,11 @@ class Spares:
         site.files.rename(spare / "files")
         self._folder.mkdir(parents=True, exist_ok=True)
         if whole and site.index.exists() and len(os.listdir(self._folder)) < MOST_SPARES:
-            shutil.move(site.index, spare / "index")
-            disk.erase(spare / "files" / ".git")
-            spare.rename(self._folder / spare.name)
-        else:
-            disk.erase(spare)
+            with suppress(Error, OSError):  # one that cannot be stripped is not kept
+                shutil.move(site.index, spare / "index")
+                self._store.strip(Site(spare / "files", spare / "index"))
+                spare.rename(self._folder / spare.name)
+        disk.erase(spare)
 
     def take(self, site: Site) -> None:
         """Move a spare's files, if there is one, into an empty site."""

@@ -49,7 +49,7 @@ class GitStore(Store):
 
     def submodules(self, git: Git) -> list[str]:
         rows = git("ls-files", "-z", "--stage")
-        found = re.findall(rb"\0%s [^\t]+\t([^\0]+)" % SUBMODULE.encode(), b"\0" + rows)
+        found = re.findall(rb"\x00%s [^\t]+\t([^\0]+)" % SUBMODULE.encode(), b"\0" + rows)
         return list(map(os.fsdecode, found))
 
     def hash(self, folder: Path, paths: Collection[str], like: str | None) -> Edits:
@@ -73,7 +73,6 @@ class GitStore(Store):
 
     def reset(self, site: Site, version: str, only: Sequence[str] = ("",)) -> None:
         git = self._at(site)
-        sweep(site.files, set(split(git("ls-files", "-z"))) if site.index.exists() else ())
         if "" in only:
             git("read-tree", "--reset", "-u", version)
             return
@@ -82,6 +81,12 @@ class GitStore(Store):
         wanted = set(split(git("--literal-pathspecs", "ls-files", "-z", "--", *only)))
         git("update-index", "--skip-worktree", "-z", "--stdin", input=joined(paths - wanted))
         self._check_out(git, wanted)
+
+    def strip(self, site: Site) -> None:
+        git = self._at(site, storing=True)
+        sweep(site.files, set(split(git("ls-files", "-z"))))
+        # Git reads again each file that is as new as its index. Now, nobody is waiting for that.
+        git("update-index", "-q", "--ignore-submodules", "--refresh", ok=(0, 1))
 
     def complete(self, site: Site, version: str, present: Sequence[str]) -> None:
         git = self._at(site)

@@ -55,6 +55,7 @@ class Objects:
         self._tree_entry = re.compile(rb"(\d+) ([^\0]+)\0(.{%d})" % (len(self.absent) // 2), re.S)
         self._tree = lru_cache(4096)(self._read_tree)
         self.commit = lru_cache(1024)(self._read_commit)
+        self._folders = lru_cache(16)(self._list_folders)
         self._ahead: dict[str, bytes] = {}
 
     def path(self, oid: str) -> Path:
@@ -108,6 +109,9 @@ class Objects:
 
     def listing(self, version: str | None) -> dict[str, Entry]:
         return {path: new for path, (_, new) in self.changes(None, version).items() if new}
+
+    def folders(self, version: str) -> Sequence[str]:
+        return self._folders(self.commit(version).tree)
 
     def changes(self, old: str | None, new: str | None) -> Changes:
         changes = {}
@@ -184,6 +188,21 @@ class Objects:
 
     def _children(self, entry: Entry | None) -> Mapping[str, Entry]:
         return self._tree(entry.oid) if entry and entry.mode == TREE else {}
+
+    def _list_folders(self, tree: str) -> Sequence[str]:
+        folders, level = [], [("", tree)]
+        while level:
+            folders += [path for path, _ in level]
+            contents = self.read_all(oid for _, oid in level)
+            # Trees that are read only for this are not worth parsing whole.
+            level = [
+                (f"{path}{os.fsdecode(name)}/", raw.hex())
+                for path, oid in level
+                if b"40000 " in contents[oid]
+                for mode, name, raw in self._tree_entry.findall(contents[oid])
+                if mode == b"40000"
+            ]
+        return folders
 
     def _read_tree(self, oid: str) -> Mapping[str, Entry]:
         rows = self._tree_entry.findall(self._ahead.get(oid) or self.read(oid))

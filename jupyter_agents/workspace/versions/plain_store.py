@@ -68,9 +68,12 @@ class PlainStore(Store):
 
     def reset(self, site: Site, version: str, only: Sequence[str] = ("",)) -> None:
         wanted = {p: e for p, e in self.objects.listing(version).items() if disk.within(p, only)}
-        kept = {path for path, entry in _fresh(site).items() if wanted.get(path) == entry}
-        sweep(site.files, kept)
-        self.put(site, {path: entry for path, entry in wanted.items() if path not in kept})
+        there = _fresh(site)
+        differing = (path for path in {*wanted, *there} if wanted.get(path) != there.get(path))
+        self.put(site, {path: wanted.get(path) for path in differing})
+
+    def strip(self, site: Site) -> None:
+        sweep(site.files, _fresh(site))
 
     def complete(self, site: Site, version: str, present: Sequence[str]) -> None:
         listing = self.objects.listing(version)

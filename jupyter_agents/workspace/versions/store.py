@@ -55,7 +55,11 @@ class Store(ABC):
 
     @abstractmethod
     def reset(self, site: Site, version: str, only: Sequence[str] = ("",)) -> None:
-        """Make a site hold `version`, or `only` some folders of it. Other files are deleted."""
+        """Make an empty or stripped site hold `version`, or `only` some folders of it."""
+
+    @abstractmethod
+    def strip(self, site: Site) -> None:
+        """Delete all that the index does not know, so that `reset` leaves nothing over."""
 
     @abstractmethod
     def complete(self, site: Site, version: str, present: Sequence[str]) -> None:
@@ -73,10 +77,10 @@ class Store(ABC):
 
 
 def sweep(folder: Path, keep: Collection[str]) -> None:
-    """Delete all but the files in `keep`, and the link to a worktree's repository."""
+    """Delete all but the files in `keep`."""
     folders = {
         p for parent in {f.rpartition("/")[0] for f in keep} for p in disk.parents(parent + "/")
     }
     for path, entry in disk.walk(folder, enter=folders.__contains__):
-        if entry.is_dir(follow_symlinks=False) or (path not in keep and path != ".git"):
+        if entry.is_dir(follow_symlinks=False) or path not in keep:
             disk.erase(Path(entry))

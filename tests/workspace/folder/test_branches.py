@@ -129,6 +129,15 @@ def test_a_group_merge_leaves_a_workspace_that_the_user_edited(desk, repo):
     assert "+by hand" in desk.diff([desk.restore(edited)]).text
 
 
+def test_edits_by_hand_are_found_before_a_group_merge(either):
+    works = [either.did({"a.py": "theirs"}) for _ in range(3)]
+    time.sleep(0.02)  # a tick of the file system's clock
+    write(Path(works[0].path), {"a.py": "by hand"})
+    write(Path(works[1].path), {"docs/new.md": "by hand"})
+    saved = either.salvage_all(works)
+    assert ["+by hand" in either.diff([w]).text for w in either.release_all(saved)] == [1, 1, 0]
+
+
 def test_clean_shows_and_frees_the_disk(desk):
     kept = desk.did({"a.py": "1"})
     desk.release(desk.did({"b.py": "x" * 5000}))

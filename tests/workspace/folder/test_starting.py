@@ -233,17 +233,6 @@ def test_a_reused_workspace_carries_nothing_over(either, repo):
     assert either.save(second).files == ()
 
 
-def test_knows_what_changed_since_the_start(either, repo):
-    write(repo, {".gitignore": "data/\n", "data/x.csv": "1"})
-    work, digest = either.did({"b.py": "B = 2\n"}), either.fingerprint(ignore=["a.py"])
-    assert either.changed_since(work) == []
-    write(repo, {"a.py": "A = 3\n"})
-    assert either.fingerprint(ignore=["a.py"]) == digest
-    write(repo, {"data/x.csv": "2"})
-    assert either.changed_since(work) == ["a.py", "data"]
-    assert either.fingerprint(ignore=["a.py"]) != digest
-
-
 def test_finds_the_root(repo, tmp_path):
     assert find_root(repo / "docs") == repo
     assert find_root(tmp_path) == tmp_path
