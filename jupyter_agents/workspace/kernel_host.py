@@ -89,7 +89,9 @@ class Host:
             [sys.executable, "-m", "ipykernel_launcher", "-f", "kernel.json", *_OPTIONS],
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
-            env=os.environ | _QUIET | {"JPY_PARENT_PID": str(os.getpid()), "IPYTHONDIR": os.getcwd()},
+            env=os.environ
+            | _QUIET
+            | {"JPY_PARENT_PID": str(os.getpid()), "IPYTHONDIR": os.getcwd()},
         )
         self._client.start_channels(stdin=False, hb=False, control=False)
         while not self._is_heard():
