@@ -14,7 +14,7 @@ from ...workspace.commands.layer import script_folders
 
 @dataclass(frozen=True)
 class Profile:
-    """Paths are relative to the home folder."""
+    """Paths are relative to the home folder. With `/*`, it can add private files beside those."""
 
     command: tuple[str, ...] = ()
     package: str = ""  # on npm
@@ -59,7 +59,7 @@ KNOWN = {
         "opencode-ai",
         "opencode auth login",
         state=(".local/share/opencode",),
-        settings=(".config/opencode", ".local/state/opencode/model.json"),
+        settings=(".config/opencode/*", ".local/state/opencode/model.json"),
         variables=("OPENCODE_*", "ANTHROPIC_*", "OPENAI_*", "OPENROUTER_API_KEY", *_GOOGLE),
         # Left to itself it asks for none of these, and so no rule would be heard.
         defaults={"OPENCODE_PERMISSION": '{"edit": "ask", "bash": "ask", "webfetch": "ask"}'},

@@ -10,7 +10,7 @@ from pathlib import Path
 from ...workspace.commands.settings import furnish
 from ...workspace.local import LocalWorkspace
 from ...workspace.shell import Process
-from .catalog import Profile, command_line, profile_of
+from .catalog import command_line, profile_of
 
 # The variables with which people move what would be in their home folder.
 _MOVED = {
@@ -25,8 +25,8 @@ _MOVED = {
 async def start(workspace: LocalWorkspace, agent: Sequence[str], access: Sequence[str]) -> Process:
     """`access` holds further paths and names of variables that the user gives to agents."""
     profile = profile_of(agent)
-    paths = [Path(entry).expanduser() for entry in access if is_path(entry)]
-    patterns = [*profile.variables, *(entry for entry in access if not is_path(entry))]
+    paths = [Path(entry).expanduser() for entry in access if _is_path(entry)]
+    patterns = [*profile.variables, *(entry for entry in access if not _is_path(entry))]
     passed = {k: v for k, v in os.environ.items() if any(fnmatchcase(k, p) for p in patterns)}
     variables = {**profile.defaults, **passed}
     readable: list[Path] = []
@@ -36,11 +36,12 @@ async def start(workspace: LocalWorkspace, agent: Sequence[str], access: Sequenc
         argv = command_line(agent)
         if not workspace.unsandboxed:
             home = workspace.checkout.scratch.resolve() / "agent"
-            _make_home(home, profile, paths)
+            settings, state = _in_users_home(profile.settings), _in_users_home(profile.state)
+            given = {p.relative_to(Path.home()): p for p in paths if Path.home() in p.parents}
+            _make_home(home, state | given, settings)
             variables["HOME"] = str(home)
-            readable.extend(map(_in_users_home, profile.settings))
-            readable.extend([*_installation(argv[0]), *_files([*argv[1:], *passed.values()])])
-            writable.extend([home, *map(_in_users_home, profile.state), *paths])
+            readable.extend([*settings.values(), *_files([*argv, *passed.values()])])
+            writable.extend([home, *state.values(), *paths])
         return argv
 
     await workspace.checkout.ready()
@@ -50,43 +51,46 @@ async def start(workspace: LocalWorkspace, agent: Sequence[str], access: Sequenc
     )
 
 
-def is_path(entry: str) -> bool:
+def _is_path(entry: str) -> bool:
     return entry.startswith(("/", "~"))
 
 
-def _in_users_home(name: str) -> Path:
-    for folder, variable in _MOVED.items():
-        if Path(name).is_relative_to(folder) and os.path.isabs(os.environ.get(variable, "")):
-            return os.environ[variable] / Path(name).relative_to(folder)
-    return Path.home() / name
+def _in_users_home(patterns: Sequence[str]) -> dict[Path, Path]:
+    """What there is of them: where each is by default, and where this user has it."""
+    found: dict[Path, Path] = {}
+    for name in map(Path, patterns):
+        place = Path.home() / name
+        for folder, variable in _MOVED.items():
+            if name.is_relative_to(folder) and os.path.isabs(os.environ.get(variable, "")):
+                place = os.environ[variable] / name.relative_to(folder)
+        if name.name == "*":
+            found |= {name.with_name(path.name): path for path in place.parent.glob("*")}
+        elif place.exists():
+            found[name] = place
+    return found
 
 
-def _make_home(home: Path, profile: Profile, paths: Sequence[Path]) -> None:
+def _make_home(home: Path, state: dict[Path, Path], settings: dict[Path, Path]) -> None:
     """A home folder of its own, with links to the few parts of the user's that it may see."""
     furnish(home)
-    parts = {name: _in_users_home(name) for name in (*profile.state, *profile.settings)}
-    parts |= {str(p.relative_to(Path.home())): p for p in paths if Path.home() in p.parents}
-    for name, source in parts.items():
+    for name, source in (state | settings).items():
         place = home / name
         # A link on the way, ours or the agent's own, would lead this out of its home.
-        if source.exists() and place.resolve() == place and not place.exists():
-            place.parent.mkdir(parents=True, exist_ok=True)
-            if name in profile.settings and source.is_file():
-                shutil.copy(source, place)  # agents rewrite these as they start
-            else:
-                place.symlink_to(source)
-
-
-def _installation(program: str) -> Iterator[Path]:
-    """The program, and the libraries that npm or a virtual environment keeps around it."""
-    yield Path(program)
-    for path in (Path(program), Path(program).resolve()):
-        yield from (folder for folder in path.parents if folder.name == "node_modules")
-        if (path.parent.parent / "pyvenv.cfg").is_file():
-            yield path.parent.parent
+        if place.parent.resolve() != place.parent or place.is_dir():
+            continue
+        place.parent.mkdir(parents=True, exist_ok=True)
+        place.unlink(missing_ok=True)
+        if name in settings and place.parent == home:
+            shutil.copy(source, place)  # it keeps counters there too, and must be able to write
+        else:
+            place.symlink_to(source)
 
 
 def _files(words: Sequence[str]) -> Iterator[Path]:
-    for word in words:
-        if os.path.isabs(word) and os.path.isfile(word):
-            yield from _installation(word)
+    """The files named, and the libraries that npm or a virtual environment keeps around them."""
+    for file in (Path(word) for word in words if os.path.isabs(word) and os.path.isfile(word)):
+        yield file
+        for path in (file, file.resolve()):
+            yield from (folder for folder in path.parents if folder.name == "node_modules")
+            if (path.parent.parent / "pyvenv.cfg").is_file():
+                yield path.parent.parent

@@ -1,6 +1,7 @@
 """The connection to a running agent, and what its failures mean to the user."""
 
 import asyncio
+import re
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any, TypeVar
@@ -19,6 +20,7 @@ Handler = Callable[[str, Any], Awaitable[Json | None]]
 
 _LOGIN_NEEDED = RequestError.auth_required().code
 _PARTING_SECONDS = 1
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 
 
 class Declined(InstanceFailed):
@@ -47,7 +49,7 @@ class Link:
             raise await self.fault(f"ended unexpectedly (exit code {code})") from None
 
     async def fault(self, what: str) -> InstanceFailed:
-        printed = (await self._process.errors()).strip()[-1_500:]
+        printed = _COLOUR.sub("", await self._process.errors()).strip()[-1_500:]
         return InstanceFailed(f"{self._name} {what}. {KEPT}\n{printed}".strip())
 
     async def interrupt(self, session: str) -> None:
