@@ -37,7 +37,7 @@ FILES = {
 SNIFF = """dialect = csv.Sniffer().sniff(file.readline(), ",;")
         file.seek(0)
         rows = csv.DictReader(file, dialect=dialect)"""
-SPAWN = """%%agents spawn -o fix --name semicolons --scope prices --check "python -m compileall -q prices"
+SPAWN = """%%agents spawn -o fix --name semicolons --check "python -m compileall -q prices"
 Make read_prices() accept semicolon-separated files."""
 GROUP = """%%agents spawn -o team
 Fix the off-by-one in mean()

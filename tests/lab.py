@@ -132,7 +132,7 @@ class Lab:
         )
 
     def open(self, file, *, kernel=False):
-        self.page.evaluate(
+        id = self.page.evaluate(
             """async ([path, start]) => {
                 const kernelPreference = {shouldStart: start, canStart: start};
                 const widget = await jupyterapp.commands.execute(
@@ -141,10 +141,11 @@ class Lab:
                 if (start) await widget.sessionContext.ready;
                 if (start) await widget.sessionContext.session.kernel.info;
                 window.opened = widget;
+                return widget.id;
             }""",
             [str(file.relative_to(self.server.root)), kernel],
         )
-        return self.page.locator(".jp-Document:not(.lm-mod-hidden)")
+        return self.page.locator(f'[id="{id}"]')
 
     def notebook(self, file, *sources):
         write_notebook(file, *map(nbformat.v4.new_code_cell, sources))
@@ -195,7 +196,9 @@ class Lab:
 
     def theme(self, name):
         self.command("apputils:change-theme", theme=f"JupyterLab {name}")
-        self.page.locator(f'body[data-jp-theme-name="JupyterLab {name}"]').wait_for()
+        self.page.locator(f'body[data-jp-theme-name="JupyterLab {name}"]').wait_for(
+            state="attached"
+        )
         self.page.locator("#jupyterlab-splash").wait_for(state="detached")
 
     def close_all(self):

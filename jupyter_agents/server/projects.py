@@ -4,14 +4,19 @@ from pathlib import Path
 
 from ..core.text import Json
 from ..engine.engine import Engine, engine_for
+from ..engine.thread import call
 from ..store.home import known_projects, user_home
 
 RESOURCE = "jupyter_agents"  # our name in the server's authorizer
 
 
-def find_engine(project: str) -> Engine | None:
+def find_engine(project: str) -> Engine:
     root = known_projects().get(project)
-    return engine_for(root) if root and root.is_dir() else None
+    if not root or not root.is_dir():
+        raise KeyError("This server does not know that project.")
+    if (engine := engine_for(root)).id != project:  # the folder's record was started anew
+        call(engine.close())
+    return engine_for(root)
 
 
 def list_projects(served: Path) -> list[Json]:

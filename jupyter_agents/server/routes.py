@@ -8,6 +8,7 @@ from jupyter_server.auth.decorator import authorized
 from jupyter_server.base.handlers import APIHandler, JupyterHandler
 from tornado import web
 
+from ..core.errors import Error
 from ..core.text import Json
 from ..views.calls import READS, respond
 from .projects import RESOURCE, find_engine, list_projects
@@ -37,11 +38,11 @@ class CallHandler(APIHandler):
     @web.authenticated
     async def post(self, project: str, op: str) -> None:
         await require(self, "read" if op in READS else "execute")
-        engine = find_engine(project)
-        if engine is None:
-            raise web.HTTPError(404, "This server does not know that project.")
         try:
+            engine = find_engine(project)
             arguments = msgspec.json.decode(self.request.body or b"{}", type=Json)
-        except msgspec.DecodeError as error:
-            raise web.HTTPError(400, "The body must be a JSON object.") from error
-        await self.finish(msgspec.json.encode(await respond(engine, op, arguments)))
+        except KeyError as error:
+            raise web.HTTPError(404, "%s", error.args[0]) from error
+        except (Error, ValueError) as error:
+            raise web.HTTPError(400, "%s", error) from error
+        await self.finish(await respond(engine, op, arguments))

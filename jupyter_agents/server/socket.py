@@ -1,6 +1,7 @@
 """A browser tab's WebSocket: it says what it shows, and is sent each change. It only reads."""
 
 import asyncio
+from collections.abc import AsyncIterator
 from contextlib import suppress
 from typing import Any
 
@@ -11,15 +12,13 @@ from jupyter_server.base.websocket import WebSocketMixin
 from tornado.ioloop import PeriodicCallback
 from tornado.websocket import WebSocketClosedError, WebSocketHandler
 
+from ..core.errors import Error
 from ..core.text import Json
 from ..engine.engine import Engine
-from ..store.database import encode
 from ..store.presence import FRESH_SECONDS, Presence
-from ..views.feed import follow
+from ..views.feed import follow, problem
 from .projects import find_engine
 from .routes import require, served_folder
-
-_UNKNOWN = {"type": "Unknown", "message": "This server does not know that project.", "files": []}
 
 
 class Wishes(msgspec.Struct):
@@ -54,32 +53,35 @@ class FeedHandler(WebSocketMixin, WebSocketHandler, JupyterHandler):  # type: ig
         self._grant(Wishes(set()))
 
     def _grant(self, wishes: Wishes) -> None:
-        projects = {project for project, _ in wishes.watch}
-        for project in self._present.keys() - projects:
-            self._present.pop(project)[1].leave()
-        for project in projects - self._present.keys():
-            if engine := find_engine(project):
-                self._present[project] = engine, Presence(engine.home)
         self._unsaved = wishes.unsaved
-        self._renew()
+        for project in self._present.keys() - {project for project, _ in wishes.watch}:
+            self._present.pop(project)[1].leave()
         for watch in self._followers.keys() - wishes.watch:
             self._followers.pop(watch).cancel()
         for watch in wishes.watch - self._followers.keys():
             self._followers[watch] = asyncio.create_task(self._follow(*watch))
+        self._renew()
 
     def _renew(self) -> None:
         files = [(served_folder(self) / path).resolve() for path in self._unsaved]
         for engine, presence in self._present.values():
             inside = (file for file in files if file.is_relative_to(engine.root))
-            presence.renew(file.relative_to(engine.root).as_posix() for file in inside)
+            with suppress(OSError):  # one project's trouble must not cut off the others
+                presence.renew(file.relative_to(engine.root).as_posix() for file in inside)
 
     async def _follow(self, project: str, key: str) -> None:
-        async def send(answer: Json) -> None:
-            await self.write_message(encode({"project": project, "key": key, "answer": answer}))
-
         with suppress(WebSocketClosedError):
-            if project not in self._present:
-                await send({"problem": _UNKNOWN})
+            async for answer in self._answers(project, key):
+                await self.write_message({"project": project, "key": key, "answer": answer})
+
+    async def _answers(self, project: str, key: str) -> AsyncIterator[Json]:
+        if project not in self._present:
+            try:
+                engine = find_engine(project)
+            except (Error, KeyError, ValueError) as error:
+                yield problem(error)
                 return
-            async for answer in follow(self._present[project][0], key):
-                await send(answer)
+            self._present[project] = engine, Presence(engine.home)
+            self._renew()
+        async for answer in follow(self._present[project][0], key):
+            yield answer

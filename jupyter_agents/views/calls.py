@@ -11,7 +11,8 @@ from ..core.text import Json
 from ..engine.engine import Engine
 from ..store.record import Record
 from . import transcript
-from .feed import EXPECTED, on_engine, parse, problem
+from .feed import answer, parse
+from .pulse import on_engine
 from .queries import Listed
 from .rows import AWAITS_REVIEW
 
@@ -55,15 +56,13 @@ ACTIONS = frozenset(
 
 
 async def respond(engine: Engine, op: str, arguments: Json) -> Json:
-    """`{"data": …}`, or `{"problem": …}` for what the user should be told."""
-    try:
-        if op in _FROM_RECORD:
-            data = await asyncio.to_thread(_FROM_RECORD[op], engine.record, **arguments)
-        elif op in READS | ACTIONS:
-            by = {"by": "browser"} if op == "answer" else {}
-            data = await on_engine(engine.command(op, arguments | by))
-        else:
-            raise ValueError(unknown("operation", op, READS | ACTIONS))
-    except EXPECTED as error:
-        return {"problem": problem(error)}
-    return {"data": to_builtins(data, enc_hook=str)}
+    return await answer(_perform(engine, op, arguments))
+
+
+async def _perform(engine: Engine, op: str, arguments: Json) -> Any:
+    if op in _FROM_RECORD:
+        return to_builtins(await asyncio.to_thread(_FROM_RECORD[op], engine.record, **arguments))
+    if op not in READS | ACTIONS:
+        raise ValueError(unknown("operation", op, READS | ACTIONS))
+    by = {"by": "browser"} if op == "answer" else {}
+    return await on_engine(engine.command(op, arguments | by))

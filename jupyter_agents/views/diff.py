@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from ..core.text import clip, visible
 from ..core.work import FileChange, Patch
 from ..engine.engine import Engine
 from . import queries, static
+from .text import readable_patch
 
 
 class Diff:
@@ -28,8 +28,7 @@ class Diff:
         return self._patch.text
 
     def __repr__(self) -> str:
-        text = clip(self._patch.text, static.PATCH_SHOWN, "str() of the diff has all of it.")
-        return visible(text.replace("\r\n", "\n").expandtabs()) or "No changes"
+        return readable_patch(self._patch.text) or "No changes"
 
     def _repr_html_(self) -> str:
         return static.diff(self._patch)

@@ -18,13 +18,14 @@ from IPython import display, get_ipython
 from ..core.text import Json
 from ..engine.engine import Engine
 from ..store.database import encode
-from .feed import EXPECTED, follow
+from .feed import follow
 from .queries import Query
 from .thread import start, turn_to_send
 
 MIME = "application/vnd.jupyter-agents+json"
 WIDGET_MIME = "application/vnd.jupyter.widget-view+json"
 SAVE_SECONDS = 0.3
+SAVE_REST = 20  # times as long as a save took
 # The saved form gives way to a widget that came alive; one that did not is hidden.
 _SWITCH = (
     '<style>body:has([data-ja-live="ID"]) [data-ja-saved="ID"],'
@@ -65,7 +66,7 @@ class Output:
     def catch_up(self) -> None:
         if self._rev != (rev := self._engine.record.rev):
             self._rev = rev
-            with suppress(*EXPECTED):  # deleted since: its last state stays
+            with suppress(KeyError):  # deleted since: its last state stays
                 self._save(self._query.read(self._engine.record))
 
     def _show_widget(self) -> None:
@@ -85,7 +86,8 @@ class Output:
                 await turn_to_send()
                 began = time.monotonic()
                 await asyncio.to_thread(self._save, answer["data"])
-                await asyncio.sleep(max(SAVE_SECONDS, 20 * (time.monotonic() - began)))
+                await asyncio.sleep(SAVE_REST * (time.monotonic() - began))
+            await asyncio.sleep(SAVE_SECONDS)
 
     def _save(self, data: Json) -> None:
         if data != self._data:

@@ -3,7 +3,7 @@
 from bisect import bisect
 from collections import Counter
 from collections.abc import Collection, Sequence
-from itertools import islice
+from heapq import nsmallest
 
 from msgspec import Struct, structs, to_builtins
 
@@ -13,14 +13,15 @@ from ..core.text import Json, clip
 from ..store.database import encode
 from ..store.record import Record
 from .plan import graph
-from .rows import AWAITS_REVIEW, requests_of, row, sibling_rows
+from .rows import AWAITS_REVIEW, members_of, requests_of, row, sibling_rows, total_cost
 
 REPORT_SHOWN = 20_000
 FILES_SHOWN = 200
+ROWS_SHOWN = 16
 PACE_SECONDS = 120
 _AMONG = "IN (SELECT value FROM json_each(?))"
 # In a long group, the rows that are shown first.
-_URGENT = (Status.NEEDS_YOU, Status.FAILED, Status.INTERRUPTED, Status.RUNNING)
+_URGENCY = {Status.NEEDS_YOU: 0, Status.FAILED: 1, Status.INTERRUPTED: 2, Status.RUNNING: 3}
 
 
 class Query(Struct, frozen=True, tag_field="view", tag=str.lower, omit_defaults=True):
@@ -41,7 +42,7 @@ class Agent(Query, frozen=True):
 
     def read(self, record: Record) -> Json:
         state = record.state(self.id)
-        children = record.select(parent=self.id) if state.kind != "instance" else []
+        children = members_of(record, state)
         work = state.work and structs.replace(
             state.work,
             files=state.work.files[:FILES_SHOWN],
@@ -57,7 +58,7 @@ class Agent(Query, frozen=True):
             "merges": [{"commit": m.commit, "files": len(m.files)} for m in state.merges],
             "details": state.details,
             "children": _children(record, state, children),
-            "total_cost": _total([member.cost for member in (state, *children)]),
+            "total_cost": total_cost([state, *children]),
             "graph": _graph(state, children),
             "parent_kind": state.parent
             and record.column("kind", id=state.parent).get(state.parent),
@@ -83,7 +84,7 @@ class Listed(Query, frozen=True):
 
 
 class Group(Listed, frozen=True):
-    limit: int = 16
+    limit: int | None = None
     status: str | None = None
 
     def read(self, record: Record) -> Json:
@@ -91,9 +92,11 @@ class Group(Listed, frozen=True):
         statuses = record.column("status", id=ids)
         shown = [id for id in ids if id in statuses and self.status in (None, statuses[id])]
         matching = len(shown)
-        if matching > self.limit:
-            urgent = islice((id for id in shown if statuses[id] in _URGENT), self.limit)
-            shown = list(dict.fromkeys([*urgent, *shown[: self.limit]]))[: self.limit]
+        limit = self.limit or (ROWS_SHOWN if matching <= ROWS_SHOWN else ROWS_SHOWN // 2)
+        if matching > limit:
+            shown = nsmallest(
+                limit, shown, key=lambda id: _URGENCY.get(statuses[id], len(_URGENCY))
+            )
         counts = Counter(statuses.values())
         ((cost, unpriced, started, ended, scripted, reviewable),) = record.query(
             "SELECT total(cost), count(*) - count(cost), min(started), max(ended), max(scripted), "
@@ -145,10 +148,6 @@ def _pace(record: Record, ids: Sequence[str]) -> Json:
         [encode(ids), PACE_SECONDS],
     )
     return {"since": since, "finished": finished}
-
-
-def _total(costs: Sequence[float | None]) -> float | None:
-    return None if None in costs else sum(filter(None, costs))
 
 
 def _graph(state: State, children: Sequence[State]) -> str | None:

@@ -1,9 +1,11 @@
 """States and requests as the browser gets them. labextension/src/types.ts has the same shapes."""
 
+import re
 from collections.abc import Collection, Sequence
 
 from msgspec import to_builtins
 
+from ..agent.permissions import grant_for
 from ..core.requests import Ask
 from ..core.state import State
 from ..core.text import Json, headline
@@ -15,6 +17,7 @@ REQUESTS_SHOWN = 20
 AWAITS_REVIEW = """(status IN ('done', 'needs_review') AND json_array_length(work, '$.files') > 0
     AND json_extract(work, '$.isolation') != 'shared')"""
 
+_MARKUP = re.compile(r"`|\*\*|^#+ ", re.MULTILINE)
 _PLAIN = (
     *("id", "kind", "title", "status", "parent", "model", "role", "agent", "team"),
     *("scripted", "created", "started", "ended", "cost", "check_passed", "rev"),
@@ -27,7 +30,7 @@ def row(state: State) -> Json:
     return {name: getattr(state, name) for name in _PLAIN} | {
         **_naming(state, state.title),
         "activity": headline(state.activity, 200),
-        "gist": headline(state.error or state.report or "", 200),
+        "gist": headline(state.error or _MARKUP.sub("", (state.report or "")[:2000]), 200),
         "changed": len(files),
         "added": sum(file.added for file in files),
         "removed": sum(file.removed for file in files),
@@ -45,10 +48,21 @@ def sibling_rows(states: Sequence[State], plan: Sequence[Json] = ()) -> list[Jso
     ]
 
 
+def members_of(record: Record, state: State) -> list[State]:
+    """A task's or a run's instances. A planner that a given plan left idle is not shown."""
+    members = record.select(parent=state.id) if state.kind != "instance" else []
+    return [each for each in members if each.started or each.busy or each.role != "planner"]
+
+
+def total_cost(states: Sequence[State]) -> float | None:
+    costs = [state.cost for state in states]
+    return None if None in costs else sum(filter(None, costs))
+
+
 def _naming(state: State, label: str) -> Json:
     """One that was given no name has the start of its outcome for one; that is not said twice."""
     if is_named(state):
-        return {"name": state.name, "label": label}
+        return {"name": state.name, "label": "" if label == state.name else label}
     return {"name": label, "label": ""}
 
 
@@ -65,7 +79,7 @@ def requests_of(record: Record, ids: Collection[str] | None) -> Json:
 
 
 def _request(ask: Ask, name: str) -> Json:
-    from ..agent.permissions import grant_for
-
+    # An approval is shown from its action, which its summary only repeats.
+    summary = headline(ask.summary, 300) if ask.action else ask.summary
     grants = grant_for(ask.action) if ask.action else []
-    return {**to_builtins(ask), "name": name, "grants": grants}
+    return {**to_builtins(ask), "summary": summary, "name": name, "grants": grants}

@@ -10,7 +10,7 @@ from ..core.text import Json
 from ..store.database import encode
 from ..store.record import Record
 from .queries import Query
-from .rows import AWAITS_REVIEW, requests_of, row, sibling_rows
+from .rows import AWAITS_REVIEW, members_of, requests_of, row, sibling_rows, total_cost
 
 SECTIONS = ("needs_you", "running", "done")
 _MENUS = ("status", "team", "pr", "role", "agent")
@@ -42,7 +42,10 @@ class Board(Query, frozen=True):
         return {
             "empty": matching is None and not any(found.values()),
             "sections": {
-                name: {"total": len(ids), "rows": _rows(record, ids[: self.limit])}
+                name: {
+                    "total": len(ids),
+                    "rows": [_row(record, state) for state in record.states(ids[: self.limit])],
+                }
                 for name, ids in found.items()
             },
             "choices": {name: _distinct(record, name) for name in ("team", "role", "agent")},
@@ -93,14 +96,10 @@ def _mentions(state: State, words: list[str]) -> bool:
     return all(word in text for word in words)
 
 
-def _rows(record: Record, ids: list[str]) -> list[Json]:
-    return [
-        row(state)
-        if state.kind == "instance"
-        else row(state)
-        | {"children": sibling_rows(record.select(parent=state.id), state.details.get("plan", []))}
-        for state in record.states(ids)
-    ]
+def _row(record: Record, state: State) -> Json:
+    members = members_of(record, state)
+    children = sibling_rows(members, state.details.get("plan", []))
+    return row(state) | {"children": children, "cost": total_cost([state, *members])}
 
 
 def _distinct(record: Record, column: str) -> dict[str, str]:

@@ -9,11 +9,11 @@ from html import escape
 
 from ..core.text import Json, clip, counted, visible
 from ..core.work import Patch
-from .theme import BORDER, CODE, FONT, MUTED, TEXT, status_colour
+from .text import readable_patch
+from .theme import CODE, FONT, MUTED, TEXT, status_colour
 from .words import duration, money, status_label, tally
 
 REPORT_SHOWN = 3000
-PATCH_SHOWN = 30_000
 _LINE_COLOURS = {"+": "rgba(76,175,80,0.18)", "-": "rgba(244,67,54,0.16)"}
 
 
@@ -58,8 +58,7 @@ def board(data: Json) -> str:
 
 def diff(patch: Patch) -> str:
     added, removed = sum(f.added for f in patch.files), sum(f.removed for f in patch.files)
-    text = clip(patch.text, PATCH_SHOWN, "str() of the diff has all of it.")
-    lines = "\n".join(map(_diff_line, text.split("\n")))
+    lines = "\n".join(map(_diff_line, readable_patch(patch.text).split("\n")))
     return _frame(
         _heading(f"{counted(len(patch.files), 'file')} changed", f"+{added:,} -{removed:,}", []),
         f'<pre style="margin:6px 0;font-family:{CODE};white-space:pre-wrap">{lines}</pre>',
@@ -74,7 +73,7 @@ def _frame(*parts: str | None) -> str:
     when = time.strftime("%Y-%m-%d %H:%M %Z")
     return (
         '<div class="ja-saved tex2jax_ignore mathjax_ignore" style="padding:8px 12px;'
-        f'border:1px solid {BORDER};font-size:13px;font-family:{FONT};color:{TEXT}">'
+        f'border:1px solid #9e9e9e;font-size:13px;font-family:{FONT};color:{TEXT}">'
         f"{''.join(filter(None, parts))}"
         f'<div style="margin-top:6px;font-size:11px;color:{MUTED}">Last state, as of {when}. '
         "Not live.</div></div>"
@@ -120,6 +119,6 @@ def _table(rows: list[Json]) -> str:
 
 
 def _diff_line(line: str) -> str:
-    text = escape(visible(line.removesuffix("\r").expandtabs(4)))
+    text = escape(line)
     colour = _LINE_COLOURS.get(line[:1])
     return f'<span style="background-color:{colour}">{text}</span>' if colour else text

@@ -1,5 +1,6 @@
 """Agents as plain text, for reprs and terminals."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 
@@ -10,16 +11,21 @@ from ..core.text import clip, counted, headline, visible
 from .words import is_named, money, status_label, tally
 
 SHOWN = 20
+PATCH_SHOWN = 30_000
+_BINARY = re.compile(r"^GIT binary patch\n(?:(?!diff --git ).*\n)*", re.MULTILINE)
 
 
 def describe(states: Sequence[State], asks: Sequence[Ask] = ()) -> str:
     lines = _one(states[0]) if len(states) == 1 else _many(states)
     for ask in asks[:SHOWN]:
-        lines.append(f"  Needs you ({ask.instance}): {ask.summary}")
-        if ask.action and ask.action.subject not in ask.summary:
-            lines.append(f"    {ask.action.subject}")
+        lines.append(f"  Needs you ({ask.instance}): {clip(ask.summary, 2000)}")
     # A model's text must not drive the terminal.
     return visible("\n".join(lines))
+
+
+def readable_patch(patch: str) -> str:
+    text = clip(_BINARY.sub("(binary)\n", patch), PATCH_SHOWN, "str() of the diff has all of it.")
+    return visible(text.replace("\r\n", "\n").expandtabs(4))
 
 
 def _one(state: State) -> list[str]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ..core.state import Event
-from ..core.text import Json, clip, counted
+from ..core.text import Json, clip, counted, headline
 from ..store.record import Record
 
 TEXT_SHOWN = 20_000
@@ -54,7 +54,10 @@ def _entries(event: Event) -> Iterator[Json]:
         case "answer":
             verdict = "Approved" if data["approved"] else "Denied"
             said = f" — {data['text']}" if data["text"] else ""
-            yield {"kind": "note", "text": _text(f"{verdict}: {data['summary']}{said}")}
+            yield {
+                "kind": "note",
+                "text": _text(f"{verdict}: {headline(data['summary'], 300)}{said}"),
+            }
         case "check":
             yield {
                 "kind": "check",

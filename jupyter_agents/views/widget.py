@@ -76,8 +76,9 @@ class View(AnyWidget):
         for key in self._followers.keys() - wanted:
             self._followers.pop(key).cancel()
             self._latest.pop(key, None)
-        for key in wanted - self._followers.keys():
-            self._followers[key] = start(self._follow(key))
+        for key in wanted:
+            if key not in self._followers or self._followers[key].done():
+                self._followers[key] = start(self._follow(key))
         if self._wanted:
             start(self._send_answers())
 
@@ -88,6 +89,8 @@ class View(AnyWidget):
                 await asyncio.to_thread(self._set_observable, answer["data"])
             if self._wanted or not is_watched(self._engine.home):
                 await self._send_answers()
+            elif self._subject["output"]:
+                return  # the browser uses the routes, and no user holds this widget
 
     async def _send_answers(self) -> None:
         await turn_to_send()

@@ -1,12 +1,18 @@
 import { createContext } from "preact";
-import { useContext, useEffect, useLayoutEffect, useState } from "preact/hooks";
+import { useContext, useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Answer, Carrier, Problem } from "./carriers/carrier";
 import type { Query } from "./types";
+
+export interface Notebooks {
+  /** The name of the notebook that was used last, if one is open. */
+  current(): string | undefined;
+  run(cell: string, inNew: boolean): Promise<void>;
+}
 
 export interface Surroundings {
   carrier: Carrier;
   /** Only the extension can add a cell to a notebook and run it. */
-  launch?: (cell: string) => Promise<void>;
+  notebooks?: Notebooks;
 }
 
 export const Context = createContext<Surroundings>(null!);
@@ -20,16 +26,23 @@ export function useQuery<T>(query: Query | null): Answer<T> {
   return answer as Answer<T>;
 }
 
-/** The answer to a call, asked again whenever `version` changes. */
+/** The answer to a call, asked again whenever `version` changes, but one call at a time. */
 export function useCall<T>(op: string, args: object = {}, version: unknown = 0): Answer<T> {
   const { carrier } = useContext(Context);
-  const [answer, setAnswer] = useState<Answer>({});
+  const [last, setLast] = useState<{ answer: Answer; key?: string; version?: unknown }>({
+    answer: {},
+  });
+  const calling = useRef(false);
+  const key = JSON.stringify([op, args]);
   useEffect(() => {
-    let current = true;
-    void carrier.call(op, args).then((given) => current && setAnswer(given));
-    return () => void (current = false);
-  }, [carrier, op, JSON.stringify(args), version]);
-  return answer as Answer<T>;
+    if (calling.current || (last.key === key && last.version === version)) return;
+    calling.current = true;
+    void carrier.call(op, args).then((answer) => {
+      calling.current = false;
+      setLast({ answer, key, version });
+    });
+  }, [key, version, last]);
+  return last.answer as Answer<T>;
 }
 
 export interface Doer {

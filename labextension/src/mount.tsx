@@ -6,6 +6,7 @@ import { AgentCard } from "./agent/Card";
 import { GroupBlock } from "./agent/Group";
 import { Dashboard } from "./board/Dashboard";
 import { RolesEditor } from "./board/Roles";
+import type { Link } from "./carriers/carrier";
 import { DiffBlock } from "./diff/Changes";
 import { Context, type Surroundings } from "./hooks";
 import { Button, Notice } from "./parts/controls";
@@ -63,13 +64,20 @@ function View({ subject }: { subject: Subject }) {
 }
 
 function Root({ options, children }: { options: Options; children: ComponentChildren }) {
-  const [live, setLive] = useState(true);
+  const [link, setLink] = useState<Link>("live");
   const [error, retry] = useErrorBoundary();
-  useLayoutEffect(() => options.carrier.watchLink(setLive), [options.carrier]);
+  useLayoutEffect(() => options.carrier.watchLink(setLink), [options.carrier]);
   return (
     <Context.Provider value={options}>
       <div class="ja-root" onKeyDown={keepFromNotebook}>
-        {!live && <Notice tone="warn">Not connected. This is the last known state.</Notice>}
+        {link === "lost" && (
+          <Notice tone="warn">Not connected. This is the last known state.</Notice>
+        )}
+        {link === "slow" && (
+          <Notice>
+            Waiting for the kernel. If a cell is running, this goes through when it ends.
+          </Notice>
+        )}
         {options.openElsewhere && (
           <Notice actions={<Button onClick={options.openElsewhere}>Open in the dashboard</Button>}>
             This output is not trusted, so its buttons are off.
@@ -80,7 +88,11 @@ function Root({ options, children }: { options: Options; children: ComponentChil
             This view could not be drawn: {String(error)}
           </Notice>
         ) : (
-          <fieldset class="ja-frame" role="none" disabled={!live || !!options.openElsewhere}>
+          <fieldset
+            class="ja-frame"
+            role="none"
+            disabled={link === "lost" || !!options.openElsewhere}
+          >
             {children}
           </fieldset>
         )}

@@ -8,7 +8,6 @@ from playwright.sync_api import expect, sync_playwright
 from repos import make_repo
 
 import jupyter_agents as ja
-from jupyter_agents.testing import ScriptedModel
 
 expect.set_options(timeout=40_000)
 
@@ -54,12 +53,6 @@ def repo(server, request, monkeypatch):
     root = make_repo(server.root / request.node.name[5:45].replace("[", "_").strip("]"), files)
     yield root
     shutil.rmtree(root, ignore_errors=True)
-
-
-@pytest.fixture
-def model():
-    with ScriptedModel() as model:
-        yield model
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""Each thing that a card shows and does. The work runs in this process, and the page has no kernel."""
+"""What cards show and do. The work runs in this process, and the page has no kernel."""
 
 import io
 import re
@@ -198,10 +198,10 @@ def test_a_large_group_stays_light(lab, project, model):
     model.on("Row", answer)
     rows = project.map("Row {n} of the table", [{"n": n} for n in range(2000)], read_only=True)
     block = lab.show(rows)
-    for text in ("2,000 instances", "20 done", "1 failed", " left", "Show more (1,984)"):
+    for text in ("2,000 instances", "20 done", "1 failed", " left", "Show more (1,992)"):
         expect(block).to_contain_text(text)
     expect(block.get_by_role("progressbar")).to_have_attribute("aria-valuenow", "21")
-    expect(block.locator(".ja-row")).to_have_count(16)
+    expect(block.locator(".ja-row")).to_have_count(8)
     button(block, "1 failed").click()
     expect(block.locator(".ja-row")).to_have_count(1)
     button(block, "Stop all").click()

@@ -87,6 +87,7 @@ def test_a_run_from_plan_to_merge(lab, project, model, repo, serious_findings):
     graph.locator("g", has_text="Part <a>").click()
     expect(board.get_by_role("group", name="instance a")).to_be_visible()
     assert not serious_findings()
+    button(board, re.compile("Close")).click()
     held.set()
 
     expect(board.get_by_role("status").first).to_have_text("Needs review")

@@ -38,17 +38,13 @@ function Card({ agent, inRow }: { agent: Agent; inRow?: boolean }) {
   const canFollowUp = agent.kind === "instance" && !(ledByTask && inRow);
   const tabs: (Tab | false)[] = [
     mainTab(agent),
-    (agent.changed > 0 ||
-      (agent.started !== null &&
-        isBusy(agent) &&
-        agent.kind === "instance" &&
-        agent.isolation !== "in_place")) && {
+    mayHaveChanges(agent) && {
       name: "Changes",
-      count: agent.changed,
+      count: agent.kind === "task" ? 0 : agent.changed,
       content: (
         <Changes
           ids={[agent.id]}
-          version={isBusy(agent) ? agent.activity : agent.work?.head}
+          version={agent.rev}
           comments={agent.kind === "run" ? undefined : recipientOf(agent)}
           onMerge={
             awaitsReview(agent) && !agent.parent
@@ -129,6 +125,13 @@ function Header({ agent }: { agent: Agent }) {
       </span>
     </div>
   );
+}
+
+/** Changes are counted when they are saved, but can be read before. */
+function mayHaveChanges(agent: Agent): boolean {
+  if (agent.kind === "task") return [agent, ...agent.children].some((row) => row.changed > 0);
+  const writing = isBusy(agent) && agent.kind === "instance" && agent.isolation !== "in_place";
+  return agent.changed > 0 || (writing && !!agent.work);
 }
 
 function mainTab(agent: Agent): Tab {

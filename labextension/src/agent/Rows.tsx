@@ -1,7 +1,7 @@
 /** Agents as lines of a list. */
 
 import { useState } from "preact/hooks";
-import { awaitsReview, counted, isBusy, money } from "../format";
+import { awaitsReview, counted, isActive, isBusy, money } from "../format";
 import { Elapsed, LineCounts, StatusLabel, Tags } from "../parts/facts";
 import { Icon } from "../parts/Icon";
 import { visible } from "../parts/Visible";
@@ -80,6 +80,6 @@ export function Rows({ rows, opening }: { rows: Row[]; opening: Opening }) {
 }
 
 export function headcount(rows: Row[]): string {
-  const going = rows.filter(isBusy).length;
+  const going = rows.filter((row) => isActive(row.status)).length;
   return counted(rows.length, "instance") + (going ? ` · ${going} going` : "");
 }

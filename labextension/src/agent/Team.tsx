@@ -1,6 +1,6 @@
 /** The instances of a task or a run: its plan, their rows, their messages and their cost. */
 
-import { counted, groupBy, money } from "../format";
+import { counted, groupBy, isBusy, money } from "../format";
 import { useCall } from "../hooks";
 import { Fold, Pending } from "../parts/controls";
 import { StatusLabel } from "../parts/facts";
@@ -54,7 +54,7 @@ function Plan({ agent, opening }: { agent: Agent; opening: Opening }) {
         {agent.details.plan.map(({ id, text = "", status = "pending" }) => (
           <li>
             <StatusLabel
-              status={STEP_LOOKS[status]}
+              status={status === "doing" && !isBusy(agent) ? "queued" : STEP_LOOKS[status]}
               text={{ pending: "To do", doing: "Doing", done: "Done" }[status]}
             />
             <span>

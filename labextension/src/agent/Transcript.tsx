@@ -1,10 +1,10 @@
 /** What an agent was told, said and did. */
 
-import { useContext, useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { Answer } from "../carriers/carrier";
 import { Patch } from "../diff/Patch";
 import { counted, isBusy, sentence } from "../format";
-import { Context } from "../hooks";
+import { useCall } from "../hooks";
 import { Code } from "../parts/Code";
 import { Button, Fold, Pending } from "../parts/controls";
 import { StatusLabel } from "../parts/facts";
@@ -22,23 +22,18 @@ const SPEAKERS: Record<string, string> = {
   engine: "Reminder",
 };
 
-/** Only what is new is fetched, one call at a time. */
+/** Only what is new is fetched. */
 function useEntries({ id, rev }: Agent): Answer<Entry[]> {
-  const { carrier } = useContext(Context);
-  const [state, setState] = useState<Answer<Entry[]> & { rev?: number }>({});
-  const fetching = useRef(false);
-  useEffect(() => {
-    if (fetching.current || state.rev === rev) return;
-    fetching.current = true;
-    const known = state.data ?? [];
-    void carrier
-      .call("transcript", { id, after: known.at(-1)?.seq ?? 0 })
-      .then(({ data, problem }) => {
-        fetching.current = false;
-        setState({ rev, problem, data: problem ? state.data : [...known, ...(data as Entry[])] });
-      });
-  }, [rev, state]);
-  return state;
+  const known = useRef<Entry[]>(undefined);
+  const after = useMemo(() => known.current?.at(-1)?.seq ?? 0, [rev]);
+  const { data, problem } = useCall<Entry[]>("transcript", { id, after }, rev);
+  known.current = useMemo(() => {
+    const old = known.current ?? [];
+    return data
+      ? [...old, ...data.filter(({ seq }) => seq > (old.at(-1)?.seq ?? 0))]
+      : known.current;
+  }, [data]);
+  return { data: known.current, problem };
 }
 
 export function Transcript({ agent }: { agent: Agent }) {

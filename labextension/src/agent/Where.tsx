@@ -49,7 +49,7 @@ export function Where({ agent, withModel }: { agent: Agent; withModel?: boolean 
             aria-expanded={changing}
             onClick={() => setChanging(!changing)}
           >
-            <Icon name="branch" /> {work?.branch ?? "branch"}
+            <Icon name="branch" /> {work?.branch ?? "change branch"}
           </button>
         )}
         {!!work?.scope.length && (

@@ -122,7 +122,9 @@ export function BoardView({ openId, onOpen, onNew }: Props) {
                 <div key={row.id} class="ja-item">
                   {line(row)}
                   {!!row.children?.length && (
-                    <Fold summary={headcount(row.children)}>{row.children.map(line)}</Fold>
+                    <Fold open={narrowed} summary={headcount(row.children)}>
+                      {row.children.map(line)}
+                    </Fold>
                   )}
                 </div>
               ))}

@@ -22,7 +22,7 @@ interface Props {
 }
 
 export function Dashboard({ heading, buttons, turnTo }: Props) {
-  const { launch } = useContext(Context);
+  const { notebooks } = useContext(Context);
   const [page, setPage] = useState<Page>({ name: "board" });
   const detail = useRef<HTMLDivElement>(null);
   const opener = useRef<Element | null>(null);
@@ -50,7 +50,7 @@ export function Dashboard({ heading, buttons, turnTo }: Props) {
     <div class="ja-dashboard">
       <div class="ja-toolbar">
         <span class="ja-grow">{heading ?? <b>Agents</b>}</span>
-        {launch && button("new")}
+        {notebooks && button("new")}
         {button("roles")}
         {button("settings")}
         {buttons}
@@ -59,7 +59,7 @@ export function Dashboard({ heading, buttons, turnTo }: Props) {
         <BoardView
           openId={page.name === "agent" ? page.id : undefined}
           onOpen={(id) => open({ name: "agent", id })}
-          onNew={launch && (() => open({ name: "new" }))}
+          onNew={notebooks && (() => open({ name: "new" }))}
         />
         {page.name !== "board" && (
           <div

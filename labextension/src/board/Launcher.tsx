@@ -47,8 +47,10 @@ function cellFor(form: typeof BLANK): string {
 }
 
 export function Launcher({ onStarted }: { onStarted: () => void }) {
-  const { launch } = useContext(Context);
+  const { notebooks } = useContext(Context);
   const [form, setForm] = useDraft("launcher", BLANK);
+  const current = notebooks!.current();
+  const [place, setPlace] = useState("current");
   const [problem, setProblem] = useState("");
   const [starting, setStarting] = useState(false);
   const bind = (name: Exclude<keyof typeof BLANK, "readOnly">) => ({
@@ -58,7 +60,7 @@ export function Launcher({ onStarted }: { onStarted: () => void }) {
   async function start() {
     setStarting(true);
     try {
-      await launch!(cellFor(form));
+      await notebooks!.run(cellFor(form), !current || place === "new");
       setForm({ ...form, outcome: "", name: "" });
       onStarted();
     } catch (error) {
@@ -107,6 +109,15 @@ export function Launcher({ onStarted }: { onStarted: () => void }) {
             Read only
           </Check>
         </>
+      )}
+      {current && (
+        <Field label="Notebook" hint="The agent works on its notebook's project.">
+          <Select
+            options={{ current, new: "A new notebook in this project" }}
+            value={place}
+            onChange={setPlace}
+          />
+        </Field>
       )}
       <Code whole text={cellFor(form)} />
       {problem && <Notice tone="error">{problem}</Notice>}

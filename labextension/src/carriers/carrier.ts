@@ -3,7 +3,6 @@
 export interface Problem {
   type: string;
   message: string;
-  files?: string[];
 }
 
 export interface Answer<T = unknown> {
@@ -11,12 +10,14 @@ export interface Answer<T = unknown> {
   problem?: Problem;
 }
 
+/** Whether answers arrive. "slow": a call has been waiting, most likely behind a running cell. */
+export type Link = "live" | "slow" | "lost";
+
 export interface Carrier {
   /** Hear a query's answer now and after each change, until the returned function is called. */
   watch(key: string, listener: (answer: Answer) => void): () => void;
   call(op: string, args: object): Promise<Answer>;
-  /** Hear whether answers are still arriving. */
-  watchLink(listener: (live: boolean) => void): () => void;
+  watchLink(listener: (link: Link) => void): () => void;
 }
 
 /** Listeners by key, each given the latest value at once. */

@@ -13,6 +13,7 @@ export interface Model {
   comm_live?: boolean;
 }
 
+const SLOW_MS = 2000;
 const carriers = new WeakMap<Model, Carrier>();
 
 /** All views of one widget share a carrier, since they share its list of wanted queries. */
@@ -35,23 +36,27 @@ function create(model: Model): Carrier {
   };
   model.on("change:_answers", deliver);
 
-  const calls = new Map<number, (answer: Answer) => void>();
+  const calls = new Map<number, { sent: number; resolve: (answer: Answer) => void }>();
   model.on<{ call: number; answer: Answer }>("msg:custom", ({ call, answer }) => {
-    calls.get(call)?.(answer);
+    calls.get(call)?.resolve(answer);
     calls.delete(call);
   });
 
   return {
     watch: (key, listener) => answers.listen(key, listener),
     watchLink(listener) {
-      listener(isLive());
-      const timer = setInterval(() => listener(isLive()), 1000);
+      const tell = () => {
+        const slow = [...calls.values()].some(({ sent }) => Date.now() - sent > SLOW_MS);
+        listener(!isLive() ? "lost" : slow ? "slow" : "live");
+      };
+      tell();
+      const timer = setInterval(tell, 500);
       return () => clearInterval(timer);
     },
     call: (op, args) =>
       new Promise((resolve) => {
         const call = Math.random(); // other tabs hear the answer too
-        calls.set(call, resolve);
+        calls.set(call, { sent: Date.now(), resolve });
         model.send({ call, op, arguments: args });
       }),
   };

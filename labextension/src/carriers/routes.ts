@@ -1,7 +1,7 @@
 /** The carrier that goes through Jupyter Server, and so works while a kernel is busy or gone. */
 
 import type { Project } from "../types";
-import { type Answer, type Carrier, Topics } from "./carrier";
+import { type Answer, type Carrier, type Link, Topics } from "./carrier";
 
 const RETRY_MS = 1500;
 
@@ -16,7 +16,7 @@ class Routes {
     document.getElementById("jupyter-config-data")?.textContent ?? "{}",
   );
   private answers = new Topics<Answer>(() => this.sendWishes());
-  private link = new Topics<boolean>();
+  private link = new Topics<Link>();
   private socket?: WebSocket;
   private unsaved: string[] = [];
   private carriers = new Map<string, Carrier>();
@@ -85,9 +85,12 @@ class Routes {
   private connect(): void {
     const base = new URL(this.config.wsUrl || this.config.baseUrl!, location.href).href;
     const url = `${base.replace(/^http/, "ws").replace(/\/$/, "")}/jupyter-agents/feed`;
-    const socket = (this.socket = new WebSocket(url));
+    // Cookies do not reach a socket on another host.
+    const { token, wsUrl } = this.config;
+    const query = token && wsUrl ? `?token=${encodeURIComponent(token)}` : "";
+    const socket = (this.socket = new WebSocket(url + query));
     socket.onopen = () => {
-      this.link.publish("", true);
+      this.link.publish("", "live");
       this.sendWishes();
     };
     socket.onmessage = (event) => {
@@ -95,7 +98,7 @@ class Routes {
       this.answers.publish(JSON.stringify([project, key]), answer);
     };
     socket.onclose = () => {
-      this.link.publish("", false);
+      this.link.publish("", "lost");
       setTimeout(() => {
         this.socket = undefined;
         this.sendWishes();

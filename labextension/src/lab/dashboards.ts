@@ -3,8 +3,7 @@
 import type { JupyterFrontEnd } from "@jupyterlab/application";
 import type { WidgetTracker } from "@jupyterlab/apputils";
 import type { Page } from "../board/Dashboard";
-import { DashboardPanel, icon } from "./panel";
-import type { Projects } from "./projects";
+import { DashboardPanel, icon, type Options } from "./panel";
 
 export const COMMANDS = {
   sidebar: "jupyter-agents:show",
@@ -23,7 +22,7 @@ export class Dashboards {
 
   constructor(
     private app: JupyterFrontEnd,
-    private options: { projects: Projects; launch(cell: string): Promise<void> },
+    private options: Options,
     private tabs: WidgetTracker<DashboardPanel>,
   ) {
     // Notebook 7 has one document a page, and no room for a tab.

@@ -10,6 +10,7 @@ import { IDocumentManager, IDocumentWidgetOpener } from "@jupyterlab/docmanager"
 import { INotebookTracker, type NotebookPanel } from "@jupyterlab/notebook";
 import { IRenderMimeRegistry } from "@jupyterlab/rendermime";
 import { IStatusBar } from "@jupyterlab/statusbar";
+import type { Notebooks } from "../hooks";
 import { addStyles } from "../mount";
 import type { Query } from "../types";
 import { COMMANDS, Dashboards } from "./dashboards";
@@ -41,16 +42,17 @@ function activate(
     panel ? (carded.get(panel) ?? projects.holding(panel.context.localPath)?.id) : undefined;
   notebooks.currentChanged.connect((_, panel) => projects.choose(projectOf(panel)));
 
-  async function launch(cell: string) {
-    const open = notebooks.currentWidget;
-    const fits = open && projectOf(open) === projects.current?.id;
-    const panel = fits ? open : await newNotebook(app, projects.current);
-    app.shell.activateById(panel.id);
-    await runInNotebook(panel, cell);
-  }
+  const launcher: Notebooks = {
+    current: () => notebooks.currentWidget?.title.label,
+    async run(cell, inNew) {
+      const panel = inNew ? await newNotebook(app, projects.current) : notebooks.currentWidget!;
+      app.shell.activateById(panel.id);
+      await runInNotebook(panel, cell);
+    },
+  };
 
   const tabs = new WidgetTracker<DashboardPanel>({ namespace: "jupyter-agents" });
-  const dashboards = new Dashboards(app, { projects, launch }, tabs);
+  const dashboards = new Dashboards(app, { projects, notebooks: launcher }, tabs);
   restorer?.add(dashboards.sidebar, dashboards.sidebar.id);
   void restorer?.restore(tabs, { command: COMMANDS.tab, name: () => "dashboard" });
   for (const command of Object.values(COMMANDS)) palette?.addItem({ command, category: "Agents" });
@@ -71,7 +73,7 @@ function activate(
           notebooks.find((panel) => panel.content.rendermime.resolver === resolver);
         return new Output({
           registry: () => notebook()?.content.rendermime ?? registry,
-          launch,
+          notebooks: launcher,
           onShown({ project }) {
             const panel = notebook();
             if (panel) carded.set(panel, project);

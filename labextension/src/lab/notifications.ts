@@ -12,6 +12,7 @@ const DRAWN_MS = 1500;
 export function notify(projects: Projects, show: (project: string, page: Page) => void): void {
   // One for each project, however many of its agents are waiting.
   const toasts = new Map<string, string>();
+  let ending = "";
   projects.onAlerts((project, now, before) => {
     const action = (label: string, page: Page) => [
       { label, callback: () => show(project.id, page) },
@@ -35,7 +36,8 @@ export function notify(projects: Projects, show: (project: string, page: Page) =
       if (batch in now.jobs || Date.now() / 1000 - job.created < LONG_JOB_SECONDS) continue;
       const page: Page = job.size > 1 ? { name: "board" } : { name: "agent", id: job.id };
       const text = job.size > 1 ? `${counted(job.size, "instance")} have` : `${job.name} has`;
-      Notification.info(`${text} ended in ${project.name}.`, {
+      if (ending) Notification.dismiss(ending);
+      ending = Notification.info(`${text} ended in ${project.name}.`, {
         autoClose: 15_000,
         actions: action("Open", page),
       });

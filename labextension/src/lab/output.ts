@@ -3,7 +3,7 @@
 import type { IRenderMime, IRenderMimeRegistry } from "@jupyterlab/rendermime";
 import { Panel, Widget } from "@lumino/widgets";
 import { routes } from "../carriers/routes";
-import type { Surroundings } from "../hooks";
+import type { Notebooks } from "../hooks";
 import { mountSubject } from "../mount";
 import type { Subject } from "../types";
 
@@ -13,7 +13,7 @@ const WIDGET_MIME = "application/vnd.jupyter.widget-view+json";
 export interface Setting {
   /** The notebook's own, which alone can draw its widgets. */
   registry(): IRenderMimeRegistry;
-  launch: Surroundings["launch"];
+  notebooks: Notebooks;
   onShown(subject: Subject): void;
   openInDashboard(subject: Subject): void;
 }
@@ -44,7 +44,7 @@ export class Output extends Panel implements IRenderMime.IRenderer {
     this.addWidget(holder);
     this.unmount = mountSubject(holder.node, subject, {
       carrier: routes.carrier(subject.project),
-      launch: this.setting.launch,
+      notebooks: this.setting.notebooks,
       openElsewhere: model.trusted ? undefined : () => this.setting.openInDashboard(subject),
     });
     this.setting.onShown(subject);

@@ -8,6 +8,7 @@ import { Dashboard, type Page } from "../board/Dashboard";
 import { Launcher } from "../board/Launcher";
 import { routes } from "../carriers/routes";
 import { number } from "../format";
+import type { Notebooks } from "../hooks";
 import { mount } from "../mount";
 import { Button, Notice, Pending } from "../parts/controls";
 import { StatusLabel } from "../parts/facts";
@@ -21,9 +22,9 @@ export const icon = new LabIcon({
   </svg>`,
 });
 
-interface Options {
+export interface Options {
   projects: Projects;
-  launch(cell: string): Promise<void>;
+  notebooks: Notebooks;
   expand?: () => void;
 }
 
@@ -34,6 +35,7 @@ export class DashboardPanel extends Widget {
   constructor(private options: Options) {
     super();
     this.addClass("ja-host");
+    this.node.tabIndex = -1;
     this.node.setAttribute("role", "region");
     this.node.setAttribute("aria-label", "Agents");
     Object.assign(this.title, { icon, caption: "Agents" });
@@ -49,6 +51,10 @@ export class DashboardPanel extends Widget {
     this.stop();
     render(null, this.node);
     super.dispose();
+  }
+
+  protected onActivateRequest(): void {
+    if (!this.node.contains(document.activeElement)) this.node.focus();
   }
 
   protected onAfterShow(): void {
@@ -67,7 +73,7 @@ export class DashboardPanel extends Widget {
 
   private draw(): void {
     if (!this.isVisible) return;
-    const { projects, launch, expand } = this.options;
+    const { projects, notebooks, expand } = this.options;
     const project = projects.current;
     const names = projects.all.map(({ id, name, root }) => {
       const twins = projects.all.filter((other) => other.name === name).length > 1;
@@ -96,7 +102,7 @@ export class DashboardPanel extends Widget {
     ) : (
       this.withoutProject()
     );
-    mount(this.node, content, { carrier: routes.carrier(project?.id ?? ""), launch });
+    mount(this.node, content, { carrier: routes.carrier(project?.id ?? ""), notebooks });
     if (project) this.page = undefined;
   }
 
@@ -130,7 +136,7 @@ export function statusItem(projects: Projects, onClick: () => void): Widget {
           onClick={onClick}
         >
           Agents
-          {running > 0 && <StatusLabel status="running" text={`${number(running)} running`} />}
+          {running > 0 && <StatusLabel status="running" text={`${number(running)} active`} />}
           {waiting > 0 && (
             <StatusLabel
               status="needs_you"
