@@ -48,7 +48,7 @@ def deny(action):
     raise ToolError("Denied.")
 
 
-async def open_workspace(root, id="one", *, sandbox=False, wait=True, **options):
+async def open_workspace(root, id="one", *, make=None, sandbox=False, wait=True, **options):
     brief = Brief("Work", **options)
     folder = Folder(root, project_home(root))
     in_project = brief.read_only or brief.isolation == "shared"
@@ -57,16 +57,18 @@ async def open_workspace(root, id="one", *, sandbox=False, wait=True, **options)
     checkout = await folder.open(id, brief, snapshot, protected=True)
     if wait:
         await checkout.ready()
+    if make:
+        return await make(folder, checkout, brief, sandbox)
     return LocalWorkspace(checkout, sandbox=sandbox)
 
 
-def callers():
+def callers(make=None):
     """The body of a fixture that opens workspaces, and closes them afterwards."""
     opened = []
     with asyncio.Runner() as runner:
 
         def start(root, **options):
-            opened.append(runner.run(open_workspace(root, f"i{len(opened)}", **options)))
+            opened.append(runner.run(open_workspace(root, f"i{len(opened)}", make=make, **options)))
             return Caller(opened[-1], runner)
 
         yield start

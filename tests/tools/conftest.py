@@ -1,7 +1,19 @@
 import pytest
+from clusters import on_cluster, shared_client
 from tool_calls import callers
 
-start = pytest.fixture(callers, name="start")
+
+def pytest_generate_tests(metafunc):
+    """Tests of a workspace run against both kinds. A shared one is always local."""
+    if "start" in metafunc.fixturenames:
+        local = "shared" in metafunc.fixturenames or metafunc.module.__name__.endswith("pulls")
+        metafunc.parametrize("start", ["local"] if local else ["local", "cluster"], indirect=True)
+
+
+@pytest.fixture
+def start(request):
+    local = request.param == "local"
+    yield from callers(None if local else on_cluster(shared_client(request.config)))
 
 
 @pytest.fixture

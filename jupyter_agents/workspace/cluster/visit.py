@@ -1,7 +1,6 @@
 """In the kernel: an instance's stay on one worker, whose copy is kept in step with the checkout."""
 
 import asyncio
-import itertools
 from contextlib import suppress
 from typing import Any
 
@@ -23,7 +22,7 @@ class Visit:
         self.there = {order.files: opened.files}
         self.here = {opened.files: order.files}
         self.mirror: Mirror | None = None
-        self._numbers = itertools.count(1)
+        self.steps = 0
         if managed:
             self.mirror = Mirror(managed, self.there | {order.top: opened.top})
             found = managed.scan()
@@ -31,7 +30,7 @@ class Visit:
 
     async def step(self, method: str, **options: Any) -> Any:
         """Call the worker's workspace. What it changed comes back, also if it is cancelled."""
-        number = next(self._numbers)
+        number = self.steps = self.steps + 1
         stepping = asyncio.create_task(self._step(number, method, options))
         try:
             return (await asyncio.shield(stepping)).outcome.unwrap()

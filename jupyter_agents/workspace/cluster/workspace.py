@@ -78,7 +78,8 @@ class ClusterWorkspace(LocalWorkspace):
         if visit := self._visit:
             path = moved(path, visit.here)  # commands print the worker's paths
         location = await super().locate(path, writing=writing)
-        if visit and not writing and (location.outside or not os.path.lexists(location.real)):
+        not_here = location.outside or not os.path.lexists(location.real)
+        if visit and visit.steps and not_here and not writing:
             with suppress(WorkerLost):
                 if found := await visit.lease.call("find", moved(path, visit.there)):
                     return OnWorker(*astuple(found))
@@ -141,7 +142,7 @@ class ClusterWorkspace(LocalWorkspace):
                 # Only a Python kernel outlives its call, and it may have written since.
                 if visit is self._python_ran_on and await visit.lease.is_held():
                     await asyncio.wait_for(visit.lease.call("look", "close", {}), ANSWER_SECONDS)
-                    await visit.step("close")
+                    await visit.step("close")  # no limit on this, as it may bring much
         finally:
             visit.lease.release()
 
