@@ -1,5 +1,6 @@
 """Reading and writing files below a folder without ever following a link."""
 
+import errno
 import os
 import shutil
 import stat
@@ -47,6 +48,10 @@ def _folder_of(root: Path, path: str, *, create: bool = False) -> Iterator[tuple
             outer, handle = handle, os.open(folder, os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=handle)
             os.close(outer)
         yield handle, name
+    except OSError as error:
+        if error.errno == errno.ELOOP:  # how some systems refuse a link
+            raise NotADirectoryError(errno.ENOTDIR, error.strerror, path) from None
+        raise
     finally:
         os.close(handle)
 

@@ -117,30 +117,37 @@ def release(managed: Managed) -> Work:
 
 
 def retire_all(stores: Stores, ids: Sequence[str]) -> dict[str, Work]:
-    with ExitStack() as locks:
-        all = [locks.enter_context(held(stores, id)) for id in sorted(set(ids))]
-        retire(all)
-    return {managed.id: managed.work for managed in all}
+    stored = sorted({id for id in ids if note_path(stores.home, id).exists()})
+    works = {}
+    for start in range(0, len(stored), 100):  # each lock is an open file
+        with ExitStack() as locks:
+            some = [locks.enter_context(held(stores, id)) for id in stored[start : start + 100]]
+            retire(some)
+        works |= {managed.id: managed.work for managed in some}
+    return works
 
 
-def retire(all: Sequence[Managed]) -> None:
+def retire(some: Sequence[Managed]) -> None:
     """Swap each branch of ours for a hidden reference, and keep the artifacts."""
-    git = next((managed.git for managed in all if managed.git), None)
+    git = next((managed.git for managed in some if managed.git), None)
     branches = refs.branches(git) if git else {}
     changes: dict[str, str | None] = {}
-    for managed in all:
-        managed.shelve()
-        name = managed.work.branch
-        branch = branches.get(name or "")
+    for managed in some:
+        name = managed.work.branch or ""
+        branch = branches.get(name)
         if managed.git and not managed.note.released:
             changes[refs.KEPT + managed.id] = branch.tip if branch else managed.head
-        ours = branch and name and refs.is_ours(name, managed.id)
-        if branch and ours and branch.worktree in ("", str(managed.files)):
-            changes[f"{refs.BRANCHES}{name}"] = branch = None
-        managed.note.released = True
-        managed.update(path=None, branch=name if branch else None)
+        free = branch and branch.worktree in ("", str(managed.files))
+        if free and refs.is_ours(name, managed.id):
+            changes[refs.BRANCHES + name] = None
+            del branches[name]
     if git:
         refs.update(git, changes)
+    for managed in some:
+        managed.shelve()
+        managed.note.released = True
+        name = managed.work.branch or ""
+        managed.update(path=None, branch=name if name in branches else None)
 
 
 def is_clean(managed: Managed) -> bool:

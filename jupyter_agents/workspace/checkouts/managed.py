@@ -4,7 +4,7 @@ import asyncio
 import os
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -134,8 +134,7 @@ class Managed:
         if whole and note.present != EVERYTHING:
             store.complete(self.site, self.base, note.present)
             note.present = EVERYTHING
-        for path, _ in list(disk.walk(self.shelf)):
-            disk.move(self.shelf, path, self.files)
+        self._unshelve()
         layer = Layer(store.top, self.files, note.laid, note.snapshot.named, protected=protected)
         for input in note.snapshot.inputs:
             if disk.within(input, note.present) or any(
@@ -186,8 +185,8 @@ class Managed:
                     self.site, {p: e for p, (_, e) in objects.changes(tip, head).items()}
                 )
             self.pin(head, on_branch=bool(tip))
-        artifacts = tuple(encodable(str(self.files / path)) for path in found.artifacts)
-        return self.record(head, out_of_scope=self.strays(found.edits), artifacts=artifacts)
+        self.note.artifacts = found.artifacts
+        return self.record(head, out_of_scope=self.strays(found.edits), artifacts=self._artifacts())
 
     def pin(self, version: str, *, on_branch: bool) -> None:
         """Keep git from collecting a version."""
@@ -219,16 +218,17 @@ class Managed:
 
     def shelve(self) -> None:
         """Move the artifacts to where they outlast the workspace."""
-        for path in (os.path.relpath(artifact, self.files) for artifact in self.work.artifacts):
-            if not path.startswith("../") and disk.is_file(disk.status(self.files, path)):
+        for path in self.note.artifacts:
+            if disk.is_file(disk.status(self.files, path)):
                 disk.move(self.files, path, self.shelf)
-        self.update(artifacts=tuple(sorted(encodable(e.path) for _, e in disk.walk(self.shelf))))
+        self.note.artifacts = []
+        self.update(artifacts=self._artifacts())
 
     def free(self) -> None:
         """Give up the workspace. Whatever is unsaved in it is lost."""
         note, site, git_dir = self.note, self.site, self.git_dir
         whole = note.present == EVERYTHING
-        note.present, note.laid, note.aside = (), Laid(), None
+        note.present, note.laid, note.aside, note.source = (), Laid(), None, ""
         self.update(path=None)
         if self.files.is_dir():
             Spares(self.home, self.store).give(site, whole=whole)
@@ -239,6 +239,20 @@ class Managed:
             self.update()
         disk.erase(self.folder)
         disk.erase(self.scratch)
+
+    def _unshelve(self) -> None:
+        shelved = (path for path, _ in disk.walk(self.shelf))
+        paths = [path for path in shelved if not os.path.lexists(self.files / path)]
+        self.note.artifacts += paths
+        self.update()  # first, so that no kill can leave them where nobody looks
+        for path in paths:
+            with suppress(NotADirectoryError):
+                disk.move(self.shelf, path, self.files)
+
+    def _artifacts(self) -> tuple[str, ...]:
+        places = {path: entry.path for path, entry in disk.walk(self.shelf)}
+        places |= {path: str(self.files / path) for path in self.note.artifacts}
+        return tuple(encodable(place) for _, place in sorted(places.items()))
 
     def _first_part(self) -> tuple[str, ...]:
         """The scope, and the files that say how git treats it."""

@@ -23,6 +23,7 @@ class Note(Struct):
     source: str = ""  # where the project was when the links were made
     present: tuple[str, ...] = ()  # the folders that are on disk; the empty name is all
     laid: Laid = field(default_factory=Laid)
+    artifacts: list[str] = field(default_factory=list)
     saved: int = 0  # when, in nanoseconds
     aside: str | None = None  # the version from before a check that is running
 

@@ -61,6 +61,7 @@ def combine(stores: Stores, id: str, works: Sequence[Work]) -> Work:
         if note_path(stores.home, id).exists():
             managed = Managed.load(stores, id)
             lifecycle.revive(managed)
+            managed.save()
             managed.shelve()
             managed.free()
         else:

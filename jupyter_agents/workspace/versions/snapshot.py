@@ -3,7 +3,8 @@
 import os
 import stat
 import time
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
 
@@ -20,7 +21,8 @@ from .store import Store
 from .stores import Stores
 
 LARGEST_FILE = 20 * 2**20
-LARGEST_TOTAL = 500 * 2**20
+LARGEST_TOTAL = 200 * 2**20
+BLOCK = 4096  # what even the smallest file takes up
 
 
 class Snapshot(Struct, frozen=True):
@@ -68,20 +70,35 @@ def capture(store: Store, link: Sequence[str] = ()) -> Snapshot:
             inputs.add(path)
         else:
             sizes[path] = found.st_size
-    total = 0
-    for path in sorted(sizes, key=sizes.__getitem__):
-        total += sizes[path]
-        if sizes[path] > LARGEST_FILE or total > LARGEST_TOTAL:
-            inputs.add(path)
+    left_out = _too_much(sizes)
+    for path in left_out:
+        folder = path.rpartition("/")[0]
+        crowded = sizes[path] <= LARGEST_FILE and not store.objects.find(survey.version, folder)
+        inputs.add(folder if folder and crowded else path)
     edits = {
-        **store.hash(store.top, [path for path in sizes if path not in inputs], survey.version),
-        **{path: None for path in sizes if path in inputs},
+        **store.hash(store.top, [path for path in sizes if path not in left_out], survey.version),
+        **dict.fromkeys(left_out),
     }
     version = survey.version
     if not version or any(entry != committed[path] for path, entry in edits.items()):
         version = store.objects.derive(version, edits, "Uncommitted work at the start")
     inputs = {p for p in inputs if not is_secret_file(p) and not disk.within(p, [ours])}
     return Snapshot(version, began, tuple(sorted(inputs | set(named))), tuple(named))
+
+
+def _too_much(sizes: Mapping[str, int]) -> set[str]:
+    """The large files, and past the total those of the heaviest folders, which hold data."""
+    left_out = {path for path, size in sizes.items() if size > LARGEST_FILE}
+    weights = {path: size + BLOCK for path, size in sizes.items() if size and path not in left_out}
+    folders: Counter[str] = Counter()
+    for path, weight in weights.items():
+        folders[os.path.dirname(path)] += weight
+    total = 0
+    for path in sorted(weights, key=lambda path: (folders[os.path.dirname(path)], weights[path])):
+        total += weights[path]
+        if total > LARGEST_TOTAL:
+            left_out.add(path)
+    return left_out
 
 
 def relative_links(root: Path, link: Sequence[str]) -> list[str]:

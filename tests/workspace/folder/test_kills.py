@@ -1,4 +1,4 @@
-"""A merge or an undo is killed before each of its steps in turn."""
+"""Merges that are cut short."""
 
 import os
 import signal
@@ -15,7 +15,7 @@ from jupyter_agents.workspace.versions import git
 
 CHANGES = {"a.py": "A = 2\n", "b.py": None, "new/c.py": "C = 1\n"}
 DYING = """
-import os, signal, sys, traceback
+import os, signal, sys
 from pathlib import Path
 from desk import Desk
 from jupyter_agents.workspace.checkouts.managed import Managed

@@ -89,6 +89,14 @@ def test_large_files_are_linked(either, repo, monkeypatch):
     assert either.save(checkout).files == ()
 
 
+def test_a_heap_of_small_files_is_linked_and_the_code_is_not(either, repo, monkeypatch):
+    monkeypatch.setattr(snapshot, "LARGEST_TOTAL", 8 * snapshot.BLOCK)
+    write(repo, {"new.py": "#" * 99, **{f"images/{n}.png": "x" for n in range(20)}})
+    checkout = either.start()
+    assert checkout.live_inputs == ["images"] and len(files_in(checkout.root / "images")) == 20
+    assert [file.path for file in either.save(checkout, {"new.py": ""}).files] == ["new.py"]
+
+
 @pytest.mark.parametrize("link", ["../other", "/etc", ".git/config", "missing", "."])
 def test_a_bad_link_is_named(desk, link):
     with pytest.raises(ValueError, match="link="):
