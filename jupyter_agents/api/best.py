@@ -45,7 +45,11 @@ def best(
             scores.append(None)
             reasons.append(f"{instance.name}: {reason}")
     if column is None:
-        group.add_column("score", [math.nan if score is None else score for score in scores])
+        theirs = "score" in table.columns and "score" not in group._added
+        group.add_column(
+            "instance_score" if theirs else "score",
+            [math.nan if score is None else score for score in scores],
+        )
     ranked = [(s if minimize else -s, at) for at, s in enumerate(scores) if s is not None]
     if not ranked:
         raise Refused(

@@ -14,6 +14,7 @@ from ..core.errors import Refused
 from ..core.state import Event, State
 from ..core.text import Json
 from ..engine import thread
+from ..workspace.folder import find_root
 
 if TYPE_CHECKING:
     from ..engine.engine import Engine
@@ -84,7 +85,10 @@ def _setup(engine: "Engine", state: State, brief: Brief) -> Iterator[Json]:
     code = (_IN_PROJECT if brief.read_only else _IN_COPY).format(root=str(engine.root))
     if state.work and state.work.files:
         patch = thread.call(engine.commands.diff([state.id])).text
-        code += _WITH_CHANGES.format(patch=patch.encode(errors="surrogateescape"), depth=1)
+        # Where git keeps the versions, paths in the patch start at the repository's top.
+        top = engine.root if state.work.why else find_root(engine.root)
+        depth = 1 + len(engine.root.relative_to(top).parts)
+        code += _WITH_CHANGES.format(patch=patch.encode(errors="surrogateescape"), depth=depth)
     yield _code(code, [], jupyter={"source_hidden": True})
     if brief.data:
         loads = (_LOAD.format(file=datum.file, name=datum.name) for datum in brief.data)

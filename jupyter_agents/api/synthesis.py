@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from ..core.status import STOPPED
+from ..core.status import Status
 from ..core.text import headline
 from .instance import Instance
 
@@ -17,9 +17,9 @@ def synthesize(group: "Group", question: str) -> Instance:
         raise ValueError("The group is empty, so there are no reports to compare.")
     project = group.project
     # The brief changes with any further work, so that a re-run never reuses a stale answer.
-    work = project.engine.record.events(ids, kinds=["inbox"])
-    unfinished = project.engine.record.column("status", id=ids, status=STOPPED)
-    options = {"reports_of": ids, "as_of": [len(work), *unfinished]}
+    changes = project.engine.record.events(ids, kinds=["status"])
+    restarts = sum(event.data["status"] == Status.QUEUED for event in changes)
+    options = {"reports_of": ids, "restarts": restarts}
     given = {"read_only": True, "name": headline(f"Synthesis: {question}", 60)}
     (id,) = project.spawn_each([{"outcome": question}], given, options=options).result()
     return Instance(project, id)

@@ -64,7 +64,8 @@ def join(
 
 
 def _renamed(frame: pd.DataFrame, taken: set[Any], prefix: str, later: set[Any]) -> pd.DataFrame:
-    used, names = {*taken, *frame, *later}, {}
+    used = {*taken, *frame, *later}
+    names: dict[str, str] = {}
     for name in (name for name in frame.columns if name in taken):
         new = f"{prefix}{name}"
         while new in used:

@@ -44,7 +44,7 @@ def send(objects: Mapping[str, Any], folder: Path) -> tuple[Datum, ...]:
 
 def _name(name: str, value: Any) -> str:
     try:
-        return _fingerprint(value)
+        return fingerprint(value)
     except Exception as error:  # an object's own pickling code may raise anything
         raise TypeError(
             f"The data {name!r} cannot be sent: {headline(str(error), 200)}. "
@@ -68,7 +68,7 @@ def _store(value: Any, file: Path) -> None:
         Path(draft).unlink(missing_ok=True)
 
 
-def _fingerprint(value: Any) -> str:
+def fingerprint(value: Any) -> str:
     digest = xxhash.xxh3_128()
     _Canonical(SimpleNamespace(write=digest.update), protocol=5).dump(value)
     return digest.hexdigest()
@@ -90,7 +90,7 @@ class _Canonical(cloudpickle.Pickler):  # type: ignore[misc]
         if (pandas := sys.modules.get("pandas")) and kind is pandas.DataFrame:
             columns = [column.array for _, column in value.items()]
             parts = (value.columns, value.index, value.attrs, *columns)
-            return str, (" ".join(map(_fingerprint, parts)),)
+            return str, (" ".join(map(fingerprint, parts)),)
         reduced = super().reducer_override(value)
         if isinstance(value, type) and len(reduced if isinstance(reduced, tuple) else ()) > 2:
             make, (*skeleton, _random_id, _extra), *state = reduced  # a class made in a cell

@@ -1,6 +1,7 @@
 """Sharing out free memory among instances' kernels, so that the user's own is never at risk."""
 
 import asyncio
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import psutil
 from ..core.errors import ToolError
 
 POLL_SECONDS = 0.2
+PATIENCE_SECONDS = 1800  # the kernel that is in the way may be waiting for this one
 # A container's limit, its use, and the part of that which is only file cache: cgroup 2, then 1.
 _CGROUP_FILES = (
     ("", "memory.max", "memory.current", ("inactive_file", "active_file")),
@@ -55,8 +57,9 @@ class Claim:
 
     async def acquire(self) -> None:
         """Wait for room, for as long as there is another kernel that will end and make some."""
+        deadline = time.monotonic() + PATIENCE_SECONDS
         while (spare := _spare()[0]) < self.need + sum(c.need for c in _claims if c.loading):
-            if not _claims:
+            if not _claims or time.monotonic() > deadline:
                 raise ToolError(
                     f"There is too little free memory for a kernel: it needs {self.need >> 20} MB, "
                     f"and {max(spare, 0) >> 20} MB can be spared. Go on without it, or say so."

@@ -2,6 +2,8 @@ import asyncio
 import importlib
 import json
 import os
+import subprocess
+import sys
 import threading
 
 import nbformat
@@ -11,6 +13,7 @@ import pytest
 from nbclient import NotebookClient
 from repos import commit
 
+import jupyter_agents as ja
 from jupyter_agents.agent.tools.run_python import run_python
 from jupyter_agents.core.errors import ToolError
 from jupyter_agents.testing import Turn, call
@@ -132,8 +135,17 @@ def test_figures_reach_the_model_and_the_notebook_runs_again(project, model, rep
     assert instance.to_notebook(file) == file
     notebook.cells.append(nbformat.v4.new_markdown_cell("Mine"))
     nbformat.write(notebook, file)
-    with pytest.raises(Exception, match="not an unedited export"):
+    with pytest.raises(ja.Refused, match="not an unedited export"):
         instance.to_notebook(file)
+
+
+def test_the_notebook_of_a_project_in_a_sub_folder_has_its_changes(repo, model, tmp_path):
+    model.on("Note", [call("write_file", path="notes.md", content="New\n")])
+    with ja.Project(repo / "docs", **model.settings) as project:
+        notebook = nbformat.read(project.spawn("Note").wait().to_notebook(tmp_path), 4)
+    code = notebook.cells[1].source + "\nprint(open('notes.md').read())"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "New"
+    assert (repo / "docs/notes.md").read_text() == "# Notes\n"
 
 
 def test_a_table_comes_back_as_parquet_and_never_as_a_pickle(project, model):

@@ -1,9 +1,11 @@
 import dataclasses
 import io
 import threading
+from typing import TypedDict
 
 import pandas as pd
 import pytest
+from IPython import InteractiveShell
 from repos import commit
 
 import jupyter_agents as ja
@@ -116,6 +118,26 @@ def test_best_by_a_command(attempts, repo):
     winner.merge()
     assert (repo / "a.py").read_text() == "A = 4\n"
     assert not (repo / "log").exists()
+
+
+def test_scores_overwrite_no_column(project, model):
+    model.on("Rate", [call("submit_result", value={"score": 7})])
+    group = project.map("Rate {n}", [1], returns=TypedDict("Rated", {"score": int}))
+    for score in (1, 2):
+        group.best(f"echo {score}")
+    assert group.df[["score", "instance_score"]].values.tolist() == [[7, 2]]
+
+
+def test_the_magic_maps_a_frame_with_data(project, model, monkeypatch, request, tmp_path):
+    monkeypatch.chdir(project.path)
+    shell = InteractiveShell.instance(ipython_dir=str(tmp_path))
+    request.addfinalizer(InteractiveShell.clear_instance)
+    shell.push({"rows": pd.DataFrame({"the file": ["a.py"]}), "limit": 41})
+    shell.run_cell("%load_ext jupyter_agents")
+    shell.run_cell("%%agents map rows -o group --data limit --read-only\nRead {the file}")
+    assert shell.user_ns["group"].wait().df["the file"].tolist() == ["a.py"]
+    assert model.requests[0].opening.startswith("Read a.py")
+    assert "`limit`: int: 41" in model.requests[0].opening
 
 
 def test_best_by_a_column_or_a_function(attempts):

@@ -64,6 +64,12 @@ def test_a_later_edit_by_the_user_does_not_change_what_was_seen(project, model, 
     assert cited(project, model, script, read_only=True) == [("a.py", 1, True, "A = 1")]
 
 
+def test_an_invented_citation_is_marked(project, model):
+    model.on("Cite", "See `a.py`'s line (a.py:1) and ghost.py:4.")
+    instance = project.spawn("Cite", read_only=True).wait()
+    assert project.engine.record.state(instance.id).details["invalid_citations"] == ["ghost.py:4"]
+
+
 def test_a_new_report_replaces_the_old_citations(project, model):
     model.on("Cite", ["ghost.py:1", "Nothing to cite."])
     group = ja.Group([project.spawn("Cite", read_only=True)]).wait()

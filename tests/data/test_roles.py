@@ -160,6 +160,20 @@ def test_what_is_saved_is_what_loads(description, instructions, tools, switch):
     assert parse(render(role), "other") == role
 
 
+def test_a_role_shapes_its_instance_and_only_narrows(project, model, repo):
+    role = PLAIN.replace("run_python", "write_file")
+    write(repo, {f"{OWN}/analyst.md": role, "AGENTS.md": "Always use metres."})
+    instance = project.spawn("Measure", role="analyst", read_only=True).wait()
+    (repo / OWN / "analyst.md").unlink()
+    instance.send("Again")
+    assert instance.wait().status == "done"
+    for request in model.requests:
+        assert request.tools == ["read_file"]
+        assert "haiku" in request.body["model"]
+        assert "Compute, never guess." in request.opening
+        assert "Always use metres." in str(request.body["system"])
+
+
 def test_project_instructions(tmp_path):
     assert project_instructions(tmp_path) == ""
     write(tmp_path, {"CLAUDE.md": "\ufeffUse tabs.\r\n"})

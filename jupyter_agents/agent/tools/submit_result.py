@@ -3,6 +3,7 @@
 import asyncio
 import json
 import sys
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
 from typing import Any, Self
@@ -63,21 +64,19 @@ class Returns:
 
     @cached_property
     def _fields(self) -> Json:
-        schema = self._adapter.json_schema(by_alias=False) if self._adapter else self.schema
-        return dict(self._resolve(schema).get("properties", {}))
+        return dict(self._resolve(self._unaliased).get("properties", {}))
 
     def _resolve(self, node: Json) -> Json:
         """The schema behind a reference or an Optional."""
         if "$ref" in node:
             name = node["$ref"].rpartition("/")[2]
-            return self._resolve(self._definitions.get(name, {}))
+            return self._resolve(self._unaliased.get("$defs", {}).get(name, {}))
         options = [option for option in node.get("anyOf", ()) if option != {"type": "null"}]
         return self._resolve(options[0]) if len(options) == 1 else node
 
     @cached_property
-    def _definitions(self) -> Json:
-        schema = self._adapter.json_schema(by_alias=False) if self._adapter else self.schema
-        return dict(schema.get("$defs", {}))
+    def _unaliased(self) -> Json:
+        return self._adapter.json_schema(by_alias=False) if self._adapter else self.schema
 
     def accept(self, given: Any) -> Any:
         """What to store for a model's value. Raises if it is invalid."""
@@ -123,7 +122,8 @@ def submit_result(returns: Returns) -> Tool:
     async def run(given: Json, call: Call) -> Result:
         if "value" not in given:
             raise ToolError('Call submit_result again, with the result under "value".')
-        value, accept = given["value"], returns.accept
+        value = given["value"]
+        accept: Callable[[Any], Any] = returns.accept
         try:
             if returns.is_table and isinstance(value, str) and value.endswith(".parquet"):
                 value, accept = await tables.read_file(value, call), tables.from_parquet
@@ -141,7 +141,7 @@ def submit_result(returns: Returns) -> Tool:
     return Tool("submit_result", "Hand in your result, before your final report.", schema, run)
 
 
-def _guarded(accept: Any, value: Any) -> Any:
+def _guarded(accept: Callable[[Any], Any], value: Any) -> Any:
     """Whatever a validator raises, the value is what it could not take."""
     try:
         return accept(value)
