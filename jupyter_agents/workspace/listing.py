@@ -1,6 +1,7 @@
 """Which files a folder holds, by the project's ignore rules."""
 
 import os
+import re
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -17,10 +18,12 @@ from .paths import Paths, below
 from .shortlist import Asker
 
 if TYPE_CHECKING:
-    from pathspec import PathSpec
+    from pathspec import GitIgnoreSpec
 
 SECONDS = 20.0
-_Rules = tuple[tuple[str, "PathSpec"], ...]  # each .gitignore that applies, by its folder's prefix
+_Rules = tuple[
+    tuple[str, "GitIgnoreSpec"], ...
+]  # each .gitignore that applies, by its folder's prefix
 
 
 class Lister:
@@ -122,7 +125,7 @@ class Lister:
             location = self.paths.resolve(prefix + ".gitignore")
             if not location.outside and (content := files.read(self.paths.root, location)):
                 lines = content.decode("utf-8-sig", "replace").splitlines()
-                return ((prefix, GitIgnoreSpec.from_lines(lines)),)
+                return ((prefix, GitIgnoreSpec.from_lines(filter(_is_simple, lines))),)
         return ()
 
 
@@ -181,10 +184,17 @@ def _ignored(rules: _Rules, path: str) -> bool:
     return next((verdict for verdict in verdicts if verdict is not None), False)
 
 
-def compile_glob(glob: str) -> "PathSpec":
+def _is_simple(glob: str) -> bool:
+    """Whether it is whole, and matches quickly: each star multiplies the ways to try."""
+    stars = [part.count("*") for part in glob.split("/") if part != "**"]
+    tangled = max(stars, default=0) > 4 or glob.count("*") > 10
+    return len(glob) <= 500 and not tangled and not re.search(r"^!?$|\\$", glob)
+
+
+def compile_glob(glob: str) -> "GitIgnoreSpec":
     from pathspec import GitIgnoreSpec
 
-    if len(glob) > 500 or glob.count("*") > 12 or glob.count("{") > 1:
+    if not _is_simple(glob) or glob.count("{") > 1:
         raise ToolError("That glob is too complex. Use one like *.py or src/**/*.{ts,tsx}.")
     head, _, rest = glob.removeprefix("./").partition("{")
     choices, closed, tail = rest.partition("}")

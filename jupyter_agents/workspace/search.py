@@ -4,6 +4,7 @@ Git only draws up a shortlist. Every line that a model sees is read here, by the
 any other read, and matched under a time limit.
 """
 
+import math
 import re
 from collections.abc import Iterator
 from itertools import islice
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 _CHUNK = 1 << 20
 _WIDTH = 240
 _MAX_PATTERN = 2_000
-_MAX_REPEATS = 1_000
+_MAX_REPEATS = 200_000
 _ANCHORS = {r"\A": "^", r"\Z": "$", r"\z": "$"}
 _GIL_SECONDS = 0.005
 _SEES_LINE_ENDS = re.compile(r"\[\^|\[:|\(\?[^:]|\\[^\WwdbBt]")
@@ -49,10 +50,9 @@ def search(lister: Lister, pattern: str, ignore_case: bool, limit: int) -> Found
 def _compile(pattern: str, ignore_case: bool) -> "Pattern[str]":
     import regex
 
-    repeats = 1  # the compiler unrolls counted repeats, and nested ones multiply
-    for count in re.findall(r"\)\{(\d+)", pattern):
-        repeats *= max(1, int(count[:9]))
-    if len(pattern) > _MAX_PATTERN or repeats > _MAX_REPEATS or re.search(r"\{\d{5}", pattern):
+    # The compiler unrolls counted repeats, and nested ones multiply.
+    repeats = math.prod(int(count[:9]) or 1 for count in re.findall(r"\{\s*(\d+)", pattern))
+    if len(pattern) > _MAX_PATTERN or repeats > _MAX_REPEATS:
         raise ToolError("That pattern is too long or repeats too often. Use a simpler one.")
     if "\n" in pattern or "\0" in pattern:
         raise ToolError("A pattern matches within one line. Search for a single line.")

@@ -26,7 +26,7 @@ def test_a_bad_or_denied_command_never_runs(writer):
 def test_without_a_sandbox_the_request_names_the_live_inputs(start, repo):
     commit(repo, {".gitignore": "data/\n"})
     write(repo, {"data/x.csv": "1\n"})
-    writer = start(repo)
+    writer = start(repo, path_scope=("docs",), wait=False)
     writer.run_command(command="true")
     assert writer.actions[0].risks == ("unsandboxed",)
     assert "data" in writer.actions[0].note

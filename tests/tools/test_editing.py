@@ -94,6 +94,15 @@ def test_the_diff_that_is_approved_is_the_change(tmp_path):
     applies()
 
 
+def test_a_long_diff_is_short_where_it_can_be_and_always_whole():
+    lines = [b"%d\n" % n for n in range(20_000)]
+    far_apart = unified_diff("f", b"".join(lines), b"".join([b"a\n", *lines[1:-1], b"z\n"]))
+    assert len(far_apart.splitlines()) == 14
+    before, after = (b"".join(b"%d\n" % (n * k % 151) for n in range(100_000)) for k in (2, 3))
+    added = [line for line in unified_diff("f", before, after).split("\n")[3:] if line[:1] in "+ "]
+    assert "\n".join(line[1:] for line in added).encode() == after
+
+
 def test_an_edit_is_shown_before_it_happens(start, repo):
     for options, risks in [
         ({}, ()),

@@ -71,6 +71,8 @@ def test_globs(look, repo):
     assert look.list_files(glob="src/**/*.{ts,tsx}") == "src/deep/y.tsx\nsrc/x.ts"
     assert look.list_files(path="src", glob="deep/*") == "src/deep/y.tsx"
     assert look.list_files(path="src", glob="!*.tsx") == "src/x.ts"
+    with pytest.raises(ToolError, match="too complex"):
+        look.list_files(glob="*?" * 12 + "x")
     assert found(look, "a =", ignore_case=True, glob="./a.py") == ["a.py:1:A = 1"]
 
 

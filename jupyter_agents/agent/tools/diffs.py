@@ -1,6 +1,8 @@
 """The diff that a person approves."""
 
+from collections import Counter
 from difflib import Match, SequenceMatcher
+from itertools import accumulate
 
 _CONTEXT = 3
 
@@ -8,14 +10,20 @@ _CONTEXT = 3
 class _Matcher(SequenceMatcher[str]):
     """Gives a longer diff where the shortest would take quadratic time to find."""
 
-    budget = 400_000
+    def __init__(self, old: list[str], new: list[str]) -> None:
+        super().__init__(None, old, new)
+        counts = Counter(new)
+        common = max(200, len(new) // 100 + 1)  # difflib passes over lines more frequent than this
+        self._costs = [0, *accumulate(1 + counts[line] * (counts[line] <= common) for line in old)]
+        self._budget = 3_000_000
 
     def find_longest_match(
         self, alo: int = 0, ahi: int | None = None, blo: int = 0, bhi: int | None = None
     ) -> Match:
-        self.budget -= (ahi or 0) - alo
-        if self.budget < 0:
+        cost = self._costs[ahi or 0] - self._costs[alo]
+        if cost > self._budget:
             return Match(alo, blo, 0)
+        self._budget -= cost
         return super().find_longest_match(alo, ahi, blo, bhi)
 
 
@@ -25,7 +33,7 @@ def unified_diff(path: str, before: bytes | None, after: bytes) -> str:
     tail = max(0, _shared(old[head:][::-1], new[head:][::-1]) - 2 * _CONTEXT)
     old, new = old[head : len(old) - tail], new[head : len(new) - tail]
     diff = [f"--- {'/dev/null' if before is None else 'a/' + path}\n+++ b/{path}\n"]
-    for hunk in _Matcher(None, old, new).get_grouped_opcodes(_CONTEXT):
+    for hunk in _Matcher(old, new).get_grouped_opcodes(_CONTEXT):
         (_, a, _, b, _), (_, _, a_end, _, b_end) = hunk[0], hunk[-1]
         diff.append(f"@@ -{_range(head + a, a_end - a)} +{_range(head + b, b_end - b)} @@\n")
         for kind, a, a_end, b, b_end in hunk:

@@ -27,6 +27,7 @@ async def run_command(arguments: Arguments, call: Call) -> Result:
     command, workspace = arguments.command, call.workspace
     if not command.strip() or "\0" in command:
         raise ToolError("The command is empty or holds a NUL character. Give a shell command.")
+    await workspace.locate(".")  # which inputs are live is known once the whole folder is in place
     note = workspace.unsandboxed
     risks: list[Risk] = []
     if note:
