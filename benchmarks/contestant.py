@@ -17,8 +17,11 @@ with ja.Project(
     daily_limit=1e6,
     max_turns=MOST_TURNS,
 ) as project:
-    check([project.spawn(warm_up, read_only=read_only).wait().report])
+
+    def run(briefs: list[str]) -> None:
+        group = project.map("{brief}", [{"brief": b} for b in briefs], read_only=read_only)
+        check([instance.report or instance.error for instance in group.wait()])
+
+    run([warm_up])
     with measured():
-        group = project.map("{brief}", [{"brief": b} for b in briefs], read_only=read_only).wait()
-        answers = [instance.report or instance.error for instance in group]
-    check(answers)
+        run(briefs)

@@ -4,7 +4,7 @@ import asyncio
 import time
 from types import SimpleNamespace
 
-from jupyter_agents.agent.model import Conversation, Model
+from jupyter_agents.agent.model import TIERS, Conversation, Model
 from jupyter_agents.engine.spend import Spend
 from jupyter_agents.store.record import Record
 
@@ -20,8 +20,20 @@ def text(words):
     return [{"type": "text", "text": words}]
 
 
+def billed(server):
+    """What the server's own counts come to at the middle tier's prices."""
+    rates = {
+        "input_tokens": 2,
+        "cache_creation_input_tokens": 2.5,
+        "cache_read_input_tokens": 0.1,
+        "output_tokens": 10,
+    }
+    usages = [request.usage for request in server.requests if request.usage]
+    return sum(usage[name] * rate for usage in usages for name, rate in rates.items()) / 1e6
+
+
 def open_spend(folder, limit=None, owner="engine", **settings):
-    defaults = {"daily_limit": None, "token_limit": None, "prices": {}}
+    defaults = {"daily_limit": None, "token_limit": None, "prices": {}, "tiers": TIERS}
     limits = SimpleNamespace(**defaults | settings)
     spend = Spend(Record(folder / "record.db"), owner, limits)
     spend.open_account("batch", limit)
@@ -36,7 +48,11 @@ class Caller:
         self.conversation.append("user", text(opening))
         self.pieces, self.waits, self.used = [], [], []
         self.meter = spend.meter(
-            batch, model, used=self.used.append, exhausted=self.exhausted, waiting=self.waiting
+            batch,
+            self.conversation.model,
+            used=self.used.append,
+            exhausted=self.exhausted,
+            waiting=self.waiting,
         )
 
     def text(self, piece):

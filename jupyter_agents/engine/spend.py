@@ -11,7 +11,7 @@ from typing import Protocol
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ..agent.model import TIERS, Listing, Meter, Usage
+from ..agent.model import Listing, Meter, Usage
 from ..core.errors import RecordError
 from ..store.ledger import Account, Kind, Ledger
 from ..store.record import Record
@@ -29,6 +29,9 @@ class Limits(Protocol):
 
     @property
     def token_limit(self) -> int | None: ...
+
+    @property
+    def tiers(self) -> Mapping[str, str]: ...
 
     @property
     def prices(self) -> Mapping[str, Mapping[str, float]]: ...
@@ -88,7 +91,7 @@ class Spend:
         waiting: Callable[[str], None],
     ) -> Meter:
         """`used` runs in the ledger's transaction. `exhausted` returns to try again, or raises."""
-        return _Meter(self, batch, TIERS.get(model, model), used, exhausted, waiting)
+        return _Meter(self, batch, model, used, exhausted, waiting)
 
     def raise_limit(self, batch: str, shortfall: Shortfall, to: float) -> None:
         """For this batch alone, or for today alone."""
@@ -185,7 +188,7 @@ class Spend:
 
     async def _price(self, model: str, listing: Listing) -> Price | None:
         for name, given in self._settings.prices.items():
-            if TIERS.get(name, name) == model:
+            if self._settings.tiers.get(name, name) == model:
                 return given_price(given)
         if listing not in self._listed:
             async with self._looking_up:

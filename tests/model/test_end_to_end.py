@@ -132,7 +132,9 @@ def test_a_price_that_makes_no_sense_is_refused(project, price):
 
 
 @pytest.mark.parametrize("read_only", [True, False])
-def test_siblings_share_a_small_prefix_that_is_written_once(server, project, read_only, monkeypatch):
+def test_siblings_share_a_small_prefix_that_is_written_once(
+    server, project, read_only, monkeypatch
+):
     monkeypatch.setattr(pacing, "LONGEST_HOLD_BACK", 60)
     server.latency = 0.02
     project.map("Go {n}", [{"n": n} for n in range(8)], read_only=read_only).wait(60)

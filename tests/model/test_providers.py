@@ -150,6 +150,8 @@ def test_a_web_page_is_not_taken_for_the_api(cloud, caller):
 
 
 @pytest.mark.parametrize("data", [b"data: {oops\n\n", b'data: {"type": "content_block_delta"}\n\n'])
-def test_a_garbled_stream_is_retried(cloud, caller, data):
-    cloud.answers.append((200, "text/event-stream", data))
-    assert finish({"base_url": cloud.url}, caller).content == text("Seen.")
+@pytest.mark.parametrize("given", [False, True])
+def test_a_garbled_stream_is_retried(cloud, caller, data, given):
+    cloud.answers.append((200, "text/event-stream", b"event: content_block_delta\n" + data))
+    client = anthropic.Anthropic(base_url=cloud.url, api_key=KEY) if given else None
+    assert finish({"base_url": cloud.url, "client": client}, caller).content == text("Seen.")

@@ -9,7 +9,7 @@ from . import pacing
 from .catalog import longest_reply
 from .conversation import Conversation
 from .credentials import Access, find_access, secrets_of
-from .faults import Fault, ModelError, Stalled, Unreachable
+from .faults import Fault, Garbled, ModelError, Stalled, Unreachable
 from .metering import Meter, Usage
 from .stream import Draft, Reply
 
@@ -112,7 +112,7 @@ class _Exchange:
             try:
                 text = draft.add(events)
             except (AttributeError, LookupError, TypeError):
-                raise Fault("The reply was garbled") from None
+                raise Garbled from None
             if draft.begun and not begun:
                 self._answered = True
                 self._prefixes.begun(conversation, draft.cached)

@@ -13,6 +13,7 @@ _STATUSES = {
     "invalid_request_error": 400, "authentication_error": 401, "billing_error": 402,
     "permission_error": 403, "not_found_error": 404, "request_too_large": 413,
     "rate_limit_error": 429, "overloaded_error": 529,
+    "validationException": 400, "throttlingException": 429,  # Bedrock's
 }  # fmt: skip
 _NO_MONEY = re.compile(r"spend.limit|credit balance|usage limits", re.IGNORECASE)
 _TOO_LONG = re.compile(r"(prompt|input) is too long|context.(limit|length|size|window)", re.I)
@@ -45,6 +46,11 @@ class Fault(Exception):
     ) -> None:
         super().__init__(f"{reason}: {detail}" if detail else reason)
         self.reason, self.status, self.wait = reason, status, wait
+
+
+class Garbled(Fault):
+    def __init__(self) -> None:
+        super().__init__("The reply was garbled")
 
 
 class Stalled(Fault):

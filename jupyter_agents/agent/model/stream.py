@@ -137,7 +137,7 @@ class Draft:
 def _decode(data: bytes | str) -> Any:
     try:
         return msgspec.json.decode(data)
-    except msgspec.DecodeError:  # it also refuses half of a surrogate pair, which is valid JSON
+    except ValueError:  # it also refuses half of a surrogate pair, which is valid JSON
         return json.loads(data)
 
 

@@ -1,6 +1,8 @@
 """Sending a request through the SDK. Importing this module imports the SDK, which is slow."""
 
 import asyncio
+import inspect
+import json
 import resource
 import threading
 from collections.abc import Callable
@@ -13,7 +15,7 @@ import msgspec
 
 from ...core.text import Json
 from .credentials import Access
-from .faults import Fault, ModelError, Stalled, Unreachable, from_error
+from .faults import Fault, Garbled, ModelError, Stalled, Unreachable, from_error
 from .metering import Listing
 from .stream import Decoder
 
@@ -22,11 +24,12 @@ Receiver = Callable[[list[Json]], None]
 CONNECT_SECONDS = 15
 OPEN_FILES = 10_240
 _PATH = "/v1/messages"
+_UNREADABLE = (json.JSONDecodeError, UnicodeDecodeError)
 _PROVIDERS = {"Bedrock": "aws", "Vertex": "google", "Foundry": "azure"}
 
 
 class Transport:
-    """Our own client: aiohttp, and bytes both ways. The SDK's typed events cost 6 times more."""
+    """Our own client: aiohttp, and bytes both ways, as typed events cost most of a turn."""
 
     def __init__(self, client: Any) -> None:
         self.client = client
@@ -42,8 +45,8 @@ class Transport:
             await self._send(body, {"max_retries": 0, "timeout": timeout}, receive)
         except anthropic.APIStatusError as error:
             if error.status_code == 401 and getattr(self.client, "credentials", None):
-                # A profile's token expires, and the SDK fetches another for the next attempt.
-                raise Fault("The profile's token was refused (401)", status=401) from None
+                # A login's token expires, and the SDK fetches another for the next attempt.
+                raise Fault("The login's token was refused (401)", status=401) from None
             raise from_error(error.status_code, error.body, error.response.headers) from None
         except (anthropic.APITimeoutError, httpx2.TimeoutException):
             raise Stalled("The server went silent") from None
@@ -54,6 +57,8 @@ class Transport:
             ) from None
         except httpx2.HTTPError as error:
             raise Fault("The connection dropped", str(error)) from None
+        except _UNREADABLE:
+            raise Garbled from None
         except anthropic.AnthropicError as error:
             raise ModelError(f"The credentials cannot be used: {error}", fatal=True) from None
 
@@ -69,11 +74,7 @@ class Transport:
                 raise ModelError("base_url gives a web page, not the Messages API.", fatal=True)
             decoder = Decoder()
             async for chunk in response.aiter_bytes():
-                try:
-                    events = decoder.feed(chunk)
-                except ValueError:
-                    raise Fault("The reply was garbled") from None
-                receive(events)
+                receive(decoder.feed(chunk))
         finally:
             await response.aclose()
 
@@ -99,14 +100,14 @@ class GivenTransport(Transport):
         request["model"] = self.listing(request["model"]).model
         arguments = {"body": request, "cast_to": object, "stream": True, "options": options}
         try:
-            if asyncio.iscoroutinefunction(self.client.post):
+            if inspect.iscoroutinefunction(self.client.post):
                 kind = anthropic.AsyncStream[object]
                 async with await self.client.post(_PATH, stream_cls=kind, **arguments) as stream:
                     async for event in stream:
                         receive([event])
             else:
                 await self._send_from_thread(arguments, receive)
-        except (anthropic.AnthropicError, httpx2.HTTPError, Fault, ModelError):
+        except (anthropic.AnthropicError, httpx2.HTTPError, Fault, ModelError, *_UNREADABLE):
             raise
         except Exception as error:  # the provider's own library: no login, or not installed
             problem = f"{type(error).__name__}: {error}"
