@@ -25,7 +25,7 @@ PREFERENCES = {
 
 
 @contextmanager
-def jupyter_server(folder, *options, extension=True):
+def jupyter_server(folder, *, extension=True, python_config=""):
     """It serves `folder/files` under a base URL, as on JupyterHub."""
     root, token = folder / "files", secrets.token_hex(16)
     root.mkdir(exist_ok=True)
@@ -59,12 +59,14 @@ def jupyter_server(folder, *options, extension=True):
         "LabApp": {
             "expose_app_in_browser": True,
             "news_url": None,
-            "extension_manager": "readonly",
         },
         "JupyterNotebookApp": {"expose_app_in_browser": True},
     }
     (folder / "config/jupyter_server_config.json").write_text(json.dumps(config))
+    (folder / "config/jupyter_server_config.py").write_text(python_config)
+    (folder / "tmp").mkdir()
     private = {
+        "TMPDIR": str(folder / "tmp"),
         "JUPYTER_CONFIG_DIR": str(folder / "config"),
         "JUPYTER_CONFIG_PATH": str(folder / "config"),
         "JUPYTER_DATA_DIR": str(folder / "data"),
@@ -77,7 +79,7 @@ def jupyter_server(folder, *options, extension=True):
         "GIT_CONFIG_NOSYSTEM": "1",
     }
     log = folder / "server.log"
-    command = [sys.executable, "-m", "jupyterlab", *options]
+    command = [sys.executable, "-m", "jupyterlab", "--LabApp.extension_manager=readonly"]
     with (
         log.open("w") as output,
         subprocess.Popen(

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from graphlib import CycleError, TopologicalSorter
 from html import escape
 
-from ..core.text import Json, headline
+from ..core.text import Json, headline, visible
 from .theme import BORDER, FONT, MUTED, PAPER, TEXT, status_colour
 from .words import status_label
 
@@ -74,12 +74,12 @@ def _node(step: Json, x: int, y: int) -> str:
         (headline(facts, 28), f"font-size:11px;fill:{MUTED}"),
     ]
     texts = "".join(
-        f'<text x="12" y="{19 + 16 * index}" style="{style}">{escape(text)}</text>'
+        f'<text x="12" y="{19 + 16 * index}" style="{style}">{escape(visible(text))}</text>'
         for index, (text, style) in enumerate(lines)
     )
     return (
         f'<g transform="translate({x} {y})" data-instance="{escape(step.get("instance") or "")}">'
-        f"<title>{escape(headline(outcome, 400))}</title>"
+        f"<title>{escape(visible(headline(outcome, 400)))}</title>"
         f'<rect width="{WIDTH}" height="{HEIGHT}" rx="2" style="fill:{PAPER};stroke:{BORDER}"/>'
         f'<rect width="4" height="{HEIGHT}" style="fill:{status_colour(status)}"/>{texts}</g>'
     )

@@ -13,7 +13,7 @@ from ..engine.thread import submit
 
 T = TypeVar("T")
 TICK_SECONDS = 0.05
-# How often to look for what logs no event: a kernel that died, and agents that were deleted.
+# How often to look for what logs no event: dead kernels, deletions and pull requests.
 CHECK_SECONDS = 1
 
 
@@ -52,6 +52,8 @@ class Pulse:
 
     async def _check(self) -> None:
         await on_engine(self._engine.recover(unless_within=CHECK_SECONDS))
+        await on_engine(self._engine.commands.refresh_pulls())
+        await on_engine(self._engine.commands.refresh_pulls())
         before, self._count = (
             self._count,
             self._record.query("SELECT count(*) FROM instances")[0][0],

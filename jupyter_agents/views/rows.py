@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 from msgspec import to_builtins
 
 from ..agent.permissions import grant_for
+from ..core.filters import pr_state
 from ..core.requests import Ask
 from ..core.state import State
 from ..core.text import Json, headline
@@ -27,6 +28,7 @@ _PLAIN = (
 def row(state: State) -> Json:
     """What a line in a list needs: small, whatever the instance did."""
     files = state.work.files if state.work else ()
+    pull = state.details.get("pr")
     return {name: getattr(state, name) for name in _PLAIN} | {
         **_naming(state, state.title),
         "activity": headline(state.activity, 200),
@@ -36,7 +38,7 @@ def row(state: State) -> Json:
         "removed": sum(file.removed for file in files),
         "isolation": state.work and state.work.isolation,
         "reused": bool(state.details.get("reused")),
-        "pr": state.details.get("pr"),
+        "pr": pull and {"url": pull["url"], "state": pr_state(state)},
     }
 
 

@@ -1,6 +1,7 @@
 """Any view as an anywidget. It talks to the server's routes if it can, else over its comm."""
 
 import asyncio
+import uuid
 from concurrent.futures import Future
 from pathlib import Path
 from typing import Any
@@ -54,12 +55,14 @@ class View(AnyWidget):
         self._own_key = encode(query)
         self._followers: dict[str, Future[None]] = {}
         self._latest: dict[str, Json] = {}
+        id = uuid.uuid4().hex
         super().__init__(
+            model_id=id,
+            _own_id=id,
             _esm=(_BUILT / "loader.js").read_text("utf-8"),
             _bundle=_Bundle.reference(),
             _subject={"project": engine.id, "key": self._own_key, "output": output},
         )
-        self._own_id = self.model_id
         self._set_observable(query.read(engine.record))
         self.on_msg(lambda _, message, __: start(self._answer(message)))
         self.observe(self._follow_wanted, "_wanted")

@@ -158,6 +158,10 @@ def test_comments_follow_ups_and_branches(lab, project, model, repo):
     lab.page.keyboard.type("Once more\n")
     expect(card).to_contain_text("Again.")
 
+    button(card, "open a pull request").click()
+    button(card, "Push and open").click()
+    expect(card.get_by_role("alert")).to_contain_text(re.compile("remote|gh"))
+
     card.get_by_title("Change the branch").click()
     lab.page.keyboard.type("my-fix\n")
     expect(card.get_by_title("Change the branch")).to_have_text("my-fix")

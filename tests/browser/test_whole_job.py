@@ -1,6 +1,8 @@
 """From a cell to a merge, with a real kernel."""
 
 import re
+import shutil
+from pathlib import Path
 
 import nbformat
 from lab import Lab, button, opening, tab, until, write_notebook
@@ -9,6 +11,7 @@ from repos import git
 
 from jupyter_agents.testing import Turn, call
 
+NOTEBOOKS = Path(__file__).parents[2] / "notebooks"
 SPAWN = "%%agents spawn -o team\nRaise A to two\n---\nRaise B to two"
 RESULTS = "print(team.df.status.tolist(), team.df.report.tolist())"
 
@@ -40,18 +43,47 @@ def approve_review_and_merge(lab, repo):
     expect(lab.run(RESULTS)).to_contain_text("['merged', 'merged'] ['**A** is two.', 'B is two.']")
 
 
-def test_run_all_in_jupyterlab(lab, repo, model):
-    script(model)
-    lab.notebook(repo / "work.ipynb", opening(model), SPAWN, "team.wait().diff()")
+def run_all_of(lab, repo, name):
+    notebook = lab.open(Path(shutil.copy(NOTEBOOKS / name, repo)), kernel=True)
     lab.command("notebook:run-all-cells")
-    approve_review_and_merge(lab, repo)
+    return notebook
+
+
+def test_the_tour(lab, repo):
+    notebook = run_all_of(lab, repo, "tour.ipynb")
+    block = notebook.get_by_role("group", name="3 instances")
+    expect(block.locator(".ja-request pre")).to_contain_text("pip --version")
+    expect(lab.cell(5).locator(".jp-InputPrompt")).to_have_text("[*]:")
+    button(block, "Approve").click()
+    expect(notebook.locator(".ja-file").first).to_contain_text("prices/")
+    expect(block).to_contain_text("3 merged")
+    expect(notebook).to_contain_text(re.compile(r"\d+ passed"))
 
     def saved_card():
         lab.page.evaluate("opened.context.save()")
-        return nbformat.read(repo / "work.ipynb", 4).cells[1].outputs[0].data["text/html"]
+        return nbformat.read(repo / "tour.ipynb", 4).cells[3].outputs[0].data["text/html"]
 
-    until(lambda: "2 merged" in saved_card())
-    assert (repo / "work.ipynb").stat().st_size < 20_000
+    until(lambda: "3 merged" in saved_card())
+    assert (repo / "tour.ipynb").stat().st_size < 100_000
+
+
+def test_the_task_notebook(lab, repo):
+    notebook = run_all_of(lab, repo, "task.ipynb")
+    for _ in range(2):
+        request = notebook.get_by_role("group", name="wants to merge").first
+        expect(request.locator(".ja-source.ja-added").first).to_be_visible()
+        id = request.get_attribute("data-request")
+        button(request, "Approve").click()
+        expect(notebook.locator(f'[data-request="{id}"]')).to_have_count(0)
+    expect(notebook).to_contain_text("3 instances started together")
+    expect(notebook).to_contain_text(re.compile(r"\d+ passed"))
+
+
+def test_the_run_notebook(lab, repo):
+    board = run_all_of(lab, repo, "run.ipynb").locator(".ja-edged").first
+    expect(board.get_by_role("status")).to_have_text("Merged")
+    expect(board.locator(".ja-graph g")).to_have_count(5)
+    expect(board).to_contain_text("check passed")
 
 
 def test_run_all_in_notebook_7(browser, server, repo, model):

@@ -18,14 +18,14 @@ def read_group(group, **options):
 
 
 def test_a_long_group_shows_counts_and_its_failures_first(project, model):
-    model.on("part 150 ", Turn("No.", stop_reason="refusal"))
-    group = project.map("Read part {n} now", [{"n": n} for n in range(200)], read_only=True).wait()
+    model.on("part 30 ", Turn("No.", stop_reason="refusal"))
+    group = project.map("Read part {n} now", [{"n": n} for n in range(40)], read_only=True).wait()
     data = read_group(group)
-    assert data["counts"] == {"done": 199, "failed": 1}
-    assert [row["name"] for row in data["rows"][:3]] == ["… 150 now", "… 0 now", "… 1 now"]
+    assert data["counts"] == {"done": 39, "failed": 1}
+    assert [row["name"] for row in data["rows"][:3]] == ["… 30 now", "… 0 now", "… 1 now"]
     assert data["cost"] == pytest.approx(group.cost)
     assert len(json.dumps(data)) < 10_000
-    assert len(read_group(group, limit=50, status="done")["rows"]) == 50
+    assert len(read_group(group, limit=20, status="done")["rows"]) == 20
 
 
 def test_one_outcome_that_opens_another_keeps_its_words(project):

@@ -28,8 +28,7 @@ c.ServerApp.authorizer_class = ByHeader
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
     folder = tmp_path_factory.mktemp("jupyter")
-    (folder / "authorizer.py").write_text(AUTHORIZER)
-    with jupyter_server(folder, f"--config={folder / 'authorizer.py'}") as server:
+    with jupyter_server(folder, python_config=AUTHORIZER) as server:
         server.signed = {"Authorization": f"token {server.token}"}
         yield server
 

@@ -1,8 +1,9 @@
 /** An agent's workspace, branch and scope, and changing the branch. */
 
 import { useState } from "preact/hooks";
+import { awaitsReview } from "../format";
 import { useCall, useDoer } from "../hooks";
-import { Button, Pending, Refusal } from "../parts/controls";
+import { Button, Notice, Pending, Refusal } from "../parts/controls";
 import { StatusLabel } from "../parts/facts";
 import { Form, Text } from "../parts/fields";
 import { Icon } from "../parts/Icon";
@@ -24,6 +25,7 @@ interface Branch {
 
 export function Where({ agent, withModel }: { agent: Agent; withModel?: boolean }) {
   const [changing, setChanging] = useState(false);
+  const [proposing, setProposing] = useState(false);
   const { work, pr } = agent;
   const inProject = work?.isolation === "shared" || work?.isolation === "in_place";
   return (
@@ -63,16 +65,54 @@ export function Where({ agent, withModel }: { agent: Agent; withModel?: boolean 
             text={agent.check_passed ? "check passed" : "check failed"}
           />
         )}
+        {!pr &&
+          awaitsReview(agent) &&
+          agent.kind !== "task" &&
+          agent.parent_kind !== "run" &&
+          work?.isolation === "worktree" && (
+            <button
+              type="button"
+              class="ja-bare ja-link"
+              aria-expanded={proposing}
+              onClick={() => setProposing(!proposing)}
+            >
+              open a pull request
+            </button>
+          )}
         {pr && /^https?:\/\//.test(pr.url) && (
           <a href={pr.url} target="_blank" rel="noopener noreferrer">
-            pull request
+            pull request ({pr.state})
           </a>
         )}
       </div>
+      {proposing && !pr && <Proposal id={agent.id} />}
       {changing && (
         <BranchPicker id={inProject ? undefined : agent.id} onDone={() => setChanging(false)} />
       )}
     </>
+  );
+}
+
+/** It publishes, so it takes a second click. */
+function Proposal({ id }: { id: string }) {
+  const doer = useDoer();
+  return (
+    <div class="ja-stack ja-inset">
+      <Notice
+        actions={
+          <Button
+            look="primary"
+            disabled={doer.busy}
+            onClick={() => doer.run("pull_request", { id })}
+          >
+            Push and open
+          </Button>
+        }
+      >
+        This pushes its changes to your remote, with its brief as the description.
+      </Notice>
+      <Refusal doer={doer} />
+    </div>
   );
 }
 
