@@ -9,6 +9,7 @@ from scripts import until, write_file
 from jupyter_agents.core.errors import Error, Refused
 from jupyter_agents.engine import publishing
 from jupyter_agents.testing import Turn
+from jupyter_agents.views.feed import follow
 from jupyter_agents.workspace.pulls import open_pull_request, refresh
 
 pytestmark = pytest.mark.skipif(not shutil.which("gh"), reason="needs GitHub's gh")
@@ -171,3 +172,16 @@ def test_a_run_is_proposed_as_one(project, model, remote, host):
         run.instances[0].pull_request()
     branch = host.pulls[run.pull_request()]["headRefName"]
     assert git(remote, "diff", "--name-only", "main", branch).split() == ["a.py", "b.py"]
+
+
+def test_an_open_view_refreshes_the_states(project, model, remote, host):
+    model.on("Set A", [Turn("", write_file("a.py", "A = 2\n"))])
+    fix = project.spawn("Set A to 2").wait()
+    host.pulls[fix.pull_request()]["state"] = "CLOSED"
+
+    async def watch():
+        async for update in follow(project.engine, '{"view": "board"}'):
+            if "closed" in str(update["data"]["sections"]):
+                return True
+
+    assert asyncio.run(asyncio.wait_for(watch(), 60))
