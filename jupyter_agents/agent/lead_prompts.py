@@ -34,8 +34,8 @@ _WRITING = {
     "folder, so your edits may wait for their approval.",
     "briefs": "Make investigations read_only. Give writers scopes that do not overlap, and a check "
     "that proves the outcome.",
-    "merging": "A writer's changes stay in its own workspace, unseen by the others, until you merge "
-    "them; merge only work that you would defend, one instance at a time. ",
+    "merging": "A writer's changes stay in its own workspace, unseen by the others, until you "
+    "merge them; merge only work that you would defend, one instance at a time. ",
     "left": "was merged, what was not, and what nobody verified",
 }
 _READING = {

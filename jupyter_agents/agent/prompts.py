@@ -35,7 +35,7 @@ You edit the person's own files directly, and only within your scope. You cannot
 read your edits over, and say that they are untested."""
 
 _READ_ONLY = """\
-You investigate and report; the project is read-only. Where you can, compute rather than estimate."""
+You investigate and report; the project is read-only. Where you can, compute; do not guess."""
 
 SUMMARISER = "You write hand-over notes for an agent whose conversation has grown too long."
 GO_ON = "Your reply was cut short. Go on from exactly where it stopped, without repeating anything."

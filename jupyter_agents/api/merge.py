@@ -109,5 +109,5 @@ class Merge:
         listed = ", ".join(self.files[:8]) + (", …" if len(self.files) > 8 else "")
         text = f"Merged {counted(len(self.files), 'file')} {where}: {listed}"
         if modules := self.modules:
-            text += f"\nAlready imported here: {', '.join(modules)}. Call .reload() to use the new code."
+            text += f"\nAlready imported: {', '.join(modules)}. .reload() loads the new code."
         return text

@@ -1,5 +1,6 @@
 """What an instance gets from those that it comes after."""
 
+import asyncio
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -27,6 +28,10 @@ async def await_finished(engine: "Engine", ids: Sequence[str]) -> None:
                 raise Blocked(f"It comes after {state.label}, which is {state.status}.")
         if not watch.busy:
             return
+        # Sleeping on the jobs themselves keeps a long queue of dependents from polling.
+        if watch.busy <= engine.jobs.keys():
+            tasks = [engine.jobs[id].task for id in watch.busy]
+            await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
         settled = await watch.step()
 
 

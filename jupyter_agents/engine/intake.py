@@ -89,11 +89,12 @@ async def admit(engine: "Engine", order: Order) -> list[str]:
     earlier = {} if order.fresh else await Reuse(engine, order.origin).find(keys)
     batch, ids = secrets.token_hex(6), []
     engine.spend.open_account(batch, order.spend_limit)
+    wanted = list(zip(keys, order.briefs, strict=True))
     starts: dict[object, Start] = {}
     for first in range(0, len(keys), _CHUNK):
         new = []
         with engine.record.transaction():
-            for key, brief in zip(keys[first : first + _CHUNK], order.briefs[first:], strict=False):
+            for key, brief in wanted[first : first + _CHUNK]:
                 if not (state := earlier.get(key)):
                     origin = order.origin.run
                     state = enrol(engine, brief, batch, kind=order.kind, key=key, origin=origin)

@@ -97,8 +97,9 @@ class Job(ABC):
             self._cancellable = False
 
     def _stop_siblings(self, error: str) -> None:
-        for job in self.engine.jobs.values():
-            if job.batch == self.batch and not job.begun:
+        """Those that have not begun, and would fail in the same way."""
+        for id in self.record.column("kind", batch=self.batch, model=self.state.model):
+            if (job := self.engine.jobs.get(id)) and not job.begun:
                 job.stop(Status.FAILED, error)
 
     def _rest(self, status: Status, error: str | None) -> None:

@@ -128,7 +128,7 @@ def lead_tools(job: "TaskJob") -> list[Tool]:
         except MergeConflict as conflict:
             crew.note_conflict(state.id)
             raise ToolError(
-                f"Nothing was merged: it conflicts with the project in {', '.join(conflict.files)}. "
+                f"Not merged: it conflicts with the project in {', '.join(conflict.files)}. "
                 "Call message_agent_instance to have it redo its change, which moves it onto the "
                 "current code; await it, and merge again."
             ) from None

@@ -31,7 +31,7 @@ class Leading(Merging):
 
     @in_a_kernel
     async def start(self, id: str) -> None:
-        """Start a planned run. For one that has started, as after Run All, there is nothing to do."""
+        """Start a planned run. One that has started, as after Run All, is left alone."""
         async with self._exclusive():
             state = self._record.state(id)
             if state.status == Status.PLANNED and state.kind == "run":

@@ -69,7 +69,7 @@ class Database:
         if name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
             advice = "It is damaged: move it aside to start a new one."
         elif name.startswith(("SQLITE_FULL", "SQLITE_IOERR")):
-            advice = "The disk may be full: free some space, then call resume()."
+            advice = "The disk may be full: free some space, then resume() or retry()."
         else:
             advice = "Check that its folder exists and can be written."
         return RecordError(

@@ -25,7 +25,7 @@ class Stamp(msgspec.Struct, frozen=True, array_like=True):
     digest: str | None = None
 
     def same(self, other: "Stamp") -> bool:
-        """By the file system's word alone. Where content is known, only its time of change counts."""
+        """Without reading it. A file with a digest must not have been touched at all."""
         times = self.touched == other.touched or self.digest is None
         return times and (self.size, self.modified) == (other.size, other.modified)
 

@@ -68,7 +68,8 @@ def test_python_around_a_line_magic_stays_python(cell):
 
 
 def test_a_body_with_parts_and_several_instances(cell, model):
-    body = "One\nGoal: G\nsub_tasks:\n- a\n  more\n- b\ndone_when: D\n---\nTwo\n```\n---\ngoal: x\n```\n---\n"
+    body = "One\nGoal: G\nsub_tasks:\n- a\n  more\n- b\ndone_when: D\n"
+    body += "---\nTwo\n```\n---\ngoal: x\n```\n---\n"
     group = cell(f"%%agents spawn --read-only\n{body}").wait()
     one, two = sorted(request.opening for request in model.requests)
     assert len(group) == 2 and two == "Two\n```\n---\ngoal: x\n```"

@@ -51,7 +51,7 @@ def test_from_objective_to_one_merged_diff(project, model, repo):
     assert run.df.cost.sum() == pytest.approx(run.cost)
     assert run.plan.status.tolist() == ["done"] * 3 and "<svg" in run.plan._repr_html_()
     assert sorted(run.files.path) == ["a.py", "b.py"] and not git(repo, "status", "--porcelain")
-    with pytest.raises(ja.Refused, match="run.merge"):
+    with pytest.raises(ja.Refused, match=r"run\.merge"):
         run.instances[0].merge()
     assert run.merge(paths=["a.py"]).files == ["a.py"] and run.status == "needs_review"
     rest = run.merge()

@@ -66,7 +66,7 @@ def test_a_lead_plans_delegates_and_merges(project, model, repo):
         if not request.opening.startswith("Lead"):
             assert "secret plan" not in str(request.body)
             assert not [name for name in request.tools if "agent_instance" in name]
-    with pytest.raises(ja.Refused, match="task.send"):
+    with pytest.raises(ja.Refused, match=r"task\.send"):
         task.instances[0].send("Psst")
 
 
