@@ -199,10 +199,11 @@ def _texts(series: "pd.Series[Any]", placeholder: Placeholder) -> list[str | Non
         whole = (series[~gaps] % 1 == 0) & (series[~gaps].abs() < 2**53)
         if whole.all():  # integers, which pandas made floats to hold the gaps
             series = series.astype("Int64")
+    cells = series.array if series.dtype.kind == "f" else series.tolist()  # float32 stays short
     try:
         return [
             None if gap else format(cell, placeholder.format) if placeholder.format else _text(cell)
-            for cell, gap in zip(series.array, gaps, strict=True)
+            for cell, gap in zip(cells, gaps.tolist(), strict=True)
         ]
     except (TypeError, ValueError) as error:
         written = f"{{{placeholder.column}:{placeholder.format}}}"

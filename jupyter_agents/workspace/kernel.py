@@ -27,6 +27,7 @@ _SETUP = """\
 def _setup(root, project, files):
     import os, pickle, sys
     os.chdir(root)
+    get_ipython().ask_exit = lambda: None  # a script's exit() would end it during a later cell
     for name, file in files.items():
         try:
             with open(file, "rb") as stream:

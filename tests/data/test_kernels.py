@@ -48,7 +48,7 @@ def test_a_kernel_of_its_own_with_the_data_as_it_was(project, model, repo, monke
         "total = int(sales.units.sum()); sales.drop(0, inplace=True)",
         "total, box.side, double(2)",
         "import os; open('made.txt', 'w').write('x'); print(os.getcwd())",
-        "input()",
+        "exit(); input()",
         "!echo from the shell",
     )
     model.on("Count", [Turn("", script[0], hold=go), *script[1:]])
