@@ -82,6 +82,7 @@ def test_it_edits_asks_is_followed_up_and_is_merged(p, model, repo):
     assert instance.wait().report == "A is 2: `a.py:1`.", instance.error
     assert "B is needed." in model.requests[-1].last
     assert "M a.py" in instance.pull("messages")
+    assert "task" not in model.requests[-1].tools
     first_cost = instance.cost
 
     instance.send("Add C too.")

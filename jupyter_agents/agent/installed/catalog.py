@@ -61,8 +61,11 @@ KNOWN = {
         state=(".local/share/opencode",),
         settings=(".config/opencode/*", ".local/state/opencode/model.json"),
         variables=("OPENCODE_*", "ANTHROPIC_*", "OPENAI_*", "OPENROUTER_API_KEY", *_GOOGLE),
-        # Left to itself it asks for none of these, and so no rule would be heard.
-        defaults={"OPENCODE_PERMISSION": '{"edit": "ask", "bash": "ask", "webfetch": "ask"}'},
+        # Left to itself it asks for none of these, and so no rule would be heard. It does not
+        # pass on its own subagents' requests, so they would wait for ever.
+        defaults={
+            "OPENCODE_PERMISSION": '{"edit":"ask","bash":"ask","webfetch":"ask","task":"deny"}'
+        },
     ),
 }
 
