@@ -3,6 +3,7 @@
 import hashlib
 import inspect
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
@@ -13,10 +14,10 @@ from ..core.brief import Brief
 from ..core.errors import unknown
 from ..core.text import Json
 from ..engine import briefs, teams
-from ..engine.kit import TOOL_NAMES, Kit
+from ..engine.kit import Kit
 from ..engine.places import can_travel
 from ..workspace.cluster.options import checked_resources
-from ..workspace.data import send
+from ..workspace.data import fingerprint, send
 from .handle import Handle
 
 if TYPE_CHECKING:
@@ -27,7 +28,6 @@ OPTIONS = (
     *("role", "model", "check", "after", "data", "returns", "tools", "team"),
     *("agent", "resources", "spend_limit", "fresh"),
 )
-_RESERVED = {*TOOL_NAMES, "submit_result", "message_teammate"}
 
 
 def refuse_unknown(options: Iterable[str], known: Sequence[str]) -> None:
@@ -58,7 +58,7 @@ def prepare(
         "".join(_fingerprint(function) for function in functions),
     )
     names = [tool.name for tool in kit.functions]
-    if taken := [name for name in names if name in _RESERVED or names.count(name) > 1]:
+    if taken := [name for name in names if names.count(name) > 1]:
         raise ValueError(f"There is already a tool named {taken[0]!r}. Rename your function.")
     if (team := getattr(team, "name", team)) and teams.links_of(engine.record, team) is None:
         raise ValueError(f"There is no team {team!r}. Make it first, with p.team({team!r}).")
@@ -102,7 +102,9 @@ def _ids(project: "Project", after: Any) -> tuple[str, ...]:
 
 
 def _fingerprint(function: Callable[..., Any]) -> str:
-    """Editing a function makes earlier answers stale; running its cell again does not."""
+    """Editing a function or what it refers to makes earlier answers stale."""
+    with suppress(Exception):  # it may hold anything, such as a connection; then its code must do
+        return fingerprint(function)
 
     def essence(code: Any) -> Any:
         if isinstance(code, frozenset):

@@ -21,7 +21,7 @@ from .checkouts.cleanup import Cleaned, Cleaner
 from .checkouts.inputs import readable_in_place
 from .checkouts.isolated import IsolatedCheckout
 from .checkouts.lifecycle import is_managed
-from .checkouts.managed import Managed, holding
+from .checkouts.managed import Managed, held, holding
 from .checkouts.shared import SharedCheckout, SharedEdits
 from .merging import landing, receipts, undo
 from .merging.merge import Wanted, merge_all
@@ -107,11 +107,14 @@ class Folder:
         return await self._holding(work, Managed.save)
 
     async def salvage_all(self, works: Sequence[Work]) -> list[Work]:
-        """The same before merging many, where looking at every file would take most of the time."""
+        """The same before a merge. Of many, looking at every file would take most of the time."""
 
         def save(work: Work) -> Work:
             with suppress(Error, OSError):  # its saved work can be merged all the same
                 if is_managed(work) and work.path:
+                    if len(works) == 1:
+                        with held(self._stores, work.id) as managed:
+                            return managed.save()
                     return lifecycle.save_if_stirred(self._stores, work.id)
             return work
 

@@ -85,7 +85,8 @@ def test_what_starts_anew(run, repo, model):
 
 def test_a_changed_function_or_instructions_make_an_answer_stale(run, repo):
     def spawn_with(body):
-        exec(f"def rate() -> int:\n    '''The rate.'''\n    return {body}", space := {})
+        space = {"RATE": body, "__name__": "__main__"}
+        exec("def rate() -> int:\n    '''The rate.'''\n    return RATE", space)
         return run(lambda p: p.spawn("Job", read_only=True, tools=[space["rate"]]).wait())
 
     first = spawn_with(1)

@@ -12,7 +12,7 @@ from repos import commit, git, make_repo, write
 from jupyter_agents.core.brief import Brief
 from jupyter_agents.core.errors import Refused
 from jupyter_agents.workspace.folder import find_root
-from jupyter_agents.workspace.versions import snapshot
+from jupyter_agents.workspace.versions import refs, snapshot
 
 
 def test_sixteen_start_at_once_while_an_editor_polls(desk, repo):
@@ -223,6 +223,21 @@ def test_a_kill_during_a_check_commits_nothing_of_it(either):
     write(checkout.root, {"report.xml": ""})
     either.restart()
     assert [file.path for file in either.salvage(checkout.work).files] == ["a.py"]
+
+
+def test_a_start_that_a_kill_cut_short_still_gets_a_worktree(project, repo, monkeypatch):
+    add_worktree = refs.add_worktree
+
+    def killed(*arguments):
+        add_worktree(*arguments)
+        raise OSError("killed before it was noted")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(refs, "add_worktree", killed)
+        job = project.spawn("Job").wait()
+    assert job.status == "failed"
+    job.retry().wait()
+    assert '"worktree"' in job.events.query("kind == 'workspace'").details.item()
 
 
 def test_a_reused_workspace_carries_nothing_over(either, repo):
