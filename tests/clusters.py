@@ -12,9 +12,13 @@ from jupyter_agents.workspace.versions.stores import Stores
 
 @contextmanager
 def new_client(workers, **options):
+    import dask
     from distributed import Client, LocalCluster
 
+    # By default, a cluster gives up on a killed worker that takes 15 seconds to come back.
+    settings = {"deploy.lost-worker-timeout": "1h", "worker.profile.enabled": False}
     with (
+        dask.config.set({f"distributed.{name}": value for name, value in settings.items()}),
         tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder,
         LocalCluster(
             n_workers=workers,

@@ -1,7 +1,6 @@
 """Making an agent's workspace, as the project's settings want it."""
 
 import asyncio
-import time
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
@@ -44,30 +43,10 @@ class Places:
 
     async def connect(self, job: "AgentJob") -> None:
         """Wait for a worker if the job needs one. Unlike opening, this can be cancelled."""
-        if not self._clusters:
-            return
-        from ..workspace.cluster.workspace import ClusterWorkspace
+        if self._clusters:  # else Dask is not even imported
+            from .whereabouts import connect
 
-        workspace, resources, since = job.workspace, job.brief.resources, 0.0
-
-        def on_move(address: str | None) -> None:
-            nonlocal since
-            if address is None:
-                since = time.monotonic()
-                job.waiting(
-                    "Waiting for a worker" + (f" with {spelled(resources)}" if resources else "")
-                )
-                return
-            job.idle_seconds += time.monotonic() - since
-            details = {"worker": address, "unsandboxed": workspace.unsandboxed}
-            job.record.append(
-                job.id, "note", {"text": f"Commands run on {address}"}, details=details
-            )
-            job.waiting("")
-
-        if isinstance(workspace, ClusterWorkspace):
-            workspace.on_move = on_move
-            await workspace.connect()
+            await connect(job)
 
     async def close(self) -> None:
         while self._clusters:

@@ -38,6 +38,19 @@ class Terms(NamedTuple):
     without: Sequence[str] = ()  # inputs that a worker need not have
 
 
+class Witness:
+    """Hears how a workspace fares."""
+
+    def looking(self) -> None:
+        """It waits for a worker."""
+
+    def arrived(self, address: str) -> None:
+        """It has one, and its files are there."""
+
+    def running(self) -> None:
+        """A command or a cell is about to see them."""
+
+
 class OnWorker(Location, frozen=True):
     """A file that only the worker has, such as a long output or an installed package."""
 
@@ -45,7 +58,7 @@ class OnWorker(Location, frozen=True):
 class ClusterWorkspace(LocalWorkspace):
     def __init__(self, checkout: Checkout, brief: Brief, terms: Terms) -> None:
         super().__init__(checkout, sandbox=True)
-        self.on_move: Callable[[str | None], None] = lambda address: None  # None as it looks
+        self.witness = Witness()
         self._brief, self._terms = brief, terms
         self._visit: Visit | None = None
         self._python_ran_on: Visit | None = None
@@ -66,9 +79,9 @@ class ClusterWorkspace(LocalWorkspace):
         before = self._visit
         if before:
             before.lease.release()
-        self.on_move(None)
+        self.witness.looking()
         visit = self._visit = await self._settle()
-        self.on_move(visit.lease.address)
+        self.witness.arrived(visit.lease.address)
         if before and visit.unsandboxed and not before.unsandboxed:
             # The call was permitted on the understanding that it would run in a sandbox.
             raise ToolError("It was not run: you were moved to a worker with no sandbox. Retry.")
@@ -149,6 +162,7 @@ class ClusterWorkspace(LocalWorkspace):
     async def _step(self, method: str, **options: Any) -> Any:
         async with self._turn:
             visit = await self.connect()
+            self.witness.running()
             try:
                 return await visit.step(method, **options)
             except WorkerLost as error:
