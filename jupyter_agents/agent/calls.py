@@ -63,6 +63,8 @@ async def answer_calls(host: Host, transcript: Transcript, tools: Mapping[str, T
         content = result.content
         if isinstance(content, str):
             content = encodable(content) if content.strip() else "(no output)"
+        elif block["name"] == "run_python":
+            changes["details"] = {"drew": call.id}  # its card then fetches the figures
         outcome = {"content": content, "is_error": result.is_error, "display": result.display}
         named = {"call": call.id, "tool": block["name"], "subject": call.subject}
         following = next((b for b in transcript.open_calls.values() if b is not block), None)
