@@ -210,6 +210,8 @@ class Lab:
                     widget.context?.dispose();
                     widget.dispose();
                 }
+                await jupyterapp.commands.execute(
+                    'filebrowser:go-to-path', {path: '/', dontShowBrowser: true});
                 jupyterapp.shell.collapseLeft();
                 await jupyterapp.serviceManager.sessions.shutdownAll();
             }"""

@@ -107,7 +107,7 @@ export interface Agent extends Row, Waiting {
     unsandboxed?: string;
     guarantees?: string;
     invalid_citations?: string[];
-    figures?: number;
+    drew?: string;
     plan?: Step[];
   };
 }

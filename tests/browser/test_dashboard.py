@@ -184,12 +184,13 @@ def test_merges_spare_unsaved_edits_and_reload_open_documents(lab, project, mode
     fix = project.spawn("Edit both", name="fix").wait(60)
     board = lab.dashboard(project, tab=False)
     lab.open(repo / "n.ipynb")
+    lab.page.evaluate("opened.context.model.dirty = false")  # opening adds metadata
     editor = lab.open(repo / "a.py").locator(".cm-content")
     editor.press_sequentially("# mine")
 
     button(board, re.compile("fix")).click()
     button(board, "Merge").click()
-    expect(board.get_by_role("alert")).to_contain_text(re.compile("a.py.*unsaved edits"))
+    expect(board.get_by_role("alert")).to_contain_text(re.compile("unsaved edits to a.py"))
     with pytest.raises(ja.Refused, match="unsaved edits"):
         fix.merge()
     expect(editor).to_have_text("# mineA = 1")

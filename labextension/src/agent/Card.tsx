@@ -168,14 +168,14 @@ function mainTab(agent: Agent): Tab {
       ) : (
         report || <div class="ja-muted">No report.</div>
       )}
-      {!!agent.details.figures && <Figures agent={agent} />}
+      {agent.details.drew && <Figures agent={agent} />}
     </>
   );
   return { name: isBusy(agent) ? "Activity" : "Report", content };
 }
 
 function Figures({ agent }: { agent: Agent }) {
-  const { data } = useCall<string[]>("figures", { id: agent.id }, agent.details.figures);
+  const { data } = useCall<string[]>("figures", { id: agent.id }, agent.details.drew);
   return (
     <div class="ja-figures">
       {data?.map((url, index) => (

@@ -100,12 +100,16 @@ function Approval({ request, reply }: Props) {
   const rules = request.grants.join("\n");
   return (
     <>
-      <Code
-        whole
-        text={action?.subject ?? request.summary}
-        language={LANGUAGES[action?.kind ?? ""]}
-      />
-      {action?.diff && <Patch text={action.diff} path={action.subject} />}
+      {action?.kind !== "merge" && (
+        <Code
+          whole
+          text={action?.subject ?? request.summary}
+          language={LANGUAGES[action?.kind ?? ""]}
+        />
+      )}
+      {action?.diff && (
+        <Patch text={action.diff} path={action.kind === "edit" ? action.subject : ""} />
+      )}
       {action?.note && <div class="ja-muted ja-text">{visible(action.note)}</div>}
       <div class="ja-choices">
         <Button look="primary" onClick={() => reply(true)}>

@@ -17,10 +17,10 @@ const LONGEST_MARKED = 500;
 
 const extension = (path: string) => path.slice(path.lastIndexOf(".") + 1).toLowerCase();
 
-/** Patches may be cut short or hold several files. Text that is no part of a hunk is kept. */
+/** Patches may be cut short or hold several files. Without a `path`, each file is headed by its own. */
 export function parse(patch: string, path: string): Line[] {
   const lines: Line[] = [];
-  const several = patch.split(/^diff --git /m).length > 2;
+
   let [before, after, leftBefore, leftAfter, language] = [0, 0, 0, 0, extension(path)];
   for (const text of patch.replace(/\n$/, "").split("\n")) {
     const kind = KINDS[text[0] as keyof typeof KINDS];
@@ -35,7 +35,7 @@ export function parse(patch: string, path: string): Line[] {
       if (lines.length || before > 1) lines.push({ kind: "gap", text, language });
     } else if (text.startsWith("diff --git ")) {
       language = extension(text);
-      if (several) lines.push({ kind: "gap", text: text.replace(/^.* "?b\//, ""), language });
+      if (!path) lines.push({ kind: "gap", text: text.replace(/^.* "?b\//, ""), language });
     } else if (
       text &&
       !/^(--- |\+\+\+ |index |(new|deleted) file mode 100644|similarity |rename )/.test(text)
