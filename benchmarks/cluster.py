@@ -85,6 +85,9 @@ def main() -> None:
             with LocalCluster(n_workers=1, **where) as cluster, Client(cluster) as client:
                 project.cluster = client
                 remote = call(measure(project.engine, options.repeats))
+                project.close()
+                while any(Path(folder).glob("dask/*/*/jupyter-agents-*")):
+                    time.sleep(0.1)  # Dask gives a closing worker too little time to delete it
     print(f"{options.files:,} files; milliseconds\n")
     print("| call | here | on a worker | added | added CPU |\n|---|---|---|---|---|")
     for name, (wait, cpu) in local.items():

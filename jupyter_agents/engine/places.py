@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ..core.brief import Brief
 from ..core.errors import Refused
@@ -78,7 +78,8 @@ class Places:
         if (client := settings.cluster).id not in self._clusters:
             self._clusters[client.id] = Cluster(client, Stores(engine.root, engine.home))
         cluster, take = self._clusters[client.id], engine.folder.snapshot
-        terms = Terms(cluster, take, settings.sandbox, settings.cluster_without)
+        sandbox: Any = settings.sandbox
+        terms = Terms(cluster, take, sandbox, settings.cluster_without)
         return partial(ClusterWorkspace, brief=brief, terms=terms)
 
 

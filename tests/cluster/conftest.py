@@ -28,11 +28,11 @@ def add_worker(client, tmp_path_factory):
     """Start one more worker, which alone has the resource `name`."""
     started = []
 
-    def add(name, *wrapper, **variables):
+    def add(name, *wrapper, folder=None, **variables):
         command = [*wrapper, sys.executable, "-m", "dask", "worker", client.scheduler.address]
         command += ["--no-nanny", "--no-dashboard", "--dashboard-address=127.0.0.1:0"]
         command += ["--host=127.0.0.1", "--nthreads=1", f"--resources={name}=4"]
-        command += [f"--local-directory={tmp_path_factory.mktemp('worker')}"]
+        command += [f"--local-directory={folder or tmp_path_factory.mktemp('worker')}"]
         started.append(subprocess.Popen(command, env=os.environ | variables, cwd="/"))
         client.wait_for_workers(2 + len(started), timeout=60)
         return started[-1]

@@ -152,6 +152,14 @@ def test_other_kinds_of_project(repo, model, client, kind):
     assert list(instance.files.path) == ["new"] and (root / "new").read_text() == "1\n"
 
 
+@pytest.mark.skipif(not shutil.which("git-lfs"), reason="needs Git LFS")
+def test_files_in_git_lfs_have_their_content(project, model, repo):
+    git(repo, "lfs", "install", "--local")
+    commit(repo, {".gitattributes": "*.bin filter=lfs -text\n", "weights.bin": "real\n"})
+    instance, seen = results(project, model, run_command("cat weights.bin; git status --short"))
+    assert seen == ["real\n[exit code 0]"] and instance.files.empty
+
+
 @needs_sandbox
 def test_the_sandbox_holds_on_a_worker(project, model, repo):
     commit(repo, {".gitignore": "data/\n.env\n", "credentials.json": "SECRET\n"})
@@ -179,7 +187,8 @@ def test_a_worker_that_shares_no_files(
     write(repo, {"build/out": "", ".venv/pyvenv.cfg": "", "docs/boxes.py": "class Box: size = 3"})
     (repo / "data").symlink_to(store)
     covered = ("--tmpfs", repo, "--tmpfs", private_home, "--dir", repo / "build")
-    add_worker("far", "bwrap", "--die-with-parent", "--dev-bind", "/", "/", *covered)
+    apart = ("bwrap", "--die-with-parent", "--dev-bind", "/", "/", "--tmpfs", "/mnt", *covered)
+    add_worker("far", *apart, folder="/mnt")  # which the sandbox does not hide of itself
 
     refused = project.spawn("Anything", resources={"far": 1}).wait(120)
     assert refused.status == "failed" and not model.requests
@@ -195,11 +204,12 @@ def test_a_worker_that_shares_no_files(
         model,
         run_command(f"cat data/x.csv a.py credentials.json; ls {repo}/a.py"),
         python("open('size', 'w').write(str(box.size))"),
+        run_command("find /mnt -name '*.dirlock' -o -name works"),
         data={"box": Box()},
         resources={"far": 1},
     )
     assert seen[0].startswith("1,2\nA = 1\n") and "SECRET" not in seen[0]
-    assert "No such file" in seen[0]
+    assert "No such file" in seen[0] and seen[2] == "[exit code 0]"
     instance.merge()
     assert (repo / "size").read_text() == "3"
 

@@ -20,6 +20,7 @@ T = TypeVar("T")
 
 WATCH_SECONDS = 1.0
 PATIENCE_SECONDS = 600  # for a worker that fits to join the cluster
+CLOSE_SECONDS = 2.0
 CLOSED = "The Dask client has closed. Set p.cluster to a running one or to None, and retry()."
 
 
@@ -75,7 +76,7 @@ class Cluster:
                 answer.cancel()
 
     async def close(self) -> None:
-        """Have the workers delete the project. One that does not hear does so later by itself."""
+        """Have the workers delete the project. They go on with it if we stop waiting."""
         for lease in list(self.leases.values()):
             lease.release()
         if self._watch:
@@ -86,7 +87,7 @@ class Cluster:
             await self.client.run(worker.forget, self.topic, on_error="ignore")
 
         with suppress(Refused, OSError, WorkerLost):
-            await asyncio.wait_for(self.ask(leave), WATCH_SECONDS)
+            await asyncio.wait_for(self.ask(leave), CLOSE_SECONDS)
 
     def _hear(self, event: tuple[float, Any]) -> None:
         key, news = event[1]
@@ -143,7 +144,8 @@ class Lease:
     async def unless_lost(self, step: Awaitable[T]) -> T:
         task = asyncio.ensure_future(step)
         try:
-            await asyncio.wait([task, self._lost], return_when=asyncio.FIRST_COMPLETED)
+            either: list[asyncio.Future[Any]] = [task, self._lost]
+            await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
             if task.done():
                 return task.result()
             raise self._lost.result()

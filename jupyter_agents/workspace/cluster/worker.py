@@ -3,7 +3,6 @@
 import asyncio
 import time
 from collections import defaultdict
-from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -30,7 +29,6 @@ class _Guest:
         self.replicas: dict[str, Replica] = {}
         self.calls: defaultdict[str, dict[int, asyncio.Task[Any]]] = defaultdict(dict)
         self.expiry: asyncio.TimerHandle | None = None
-        self.wanted = True
 
 
 _guests: dict[Path, _Guest] = {}
@@ -68,12 +66,12 @@ async def serve(
 
 
 async def forget(topic: str, dask_worker: Any) -> None:
-    """Delete a project's files, now or when its last instance has left."""
+    """Delete a project's files, once its last instance has left."""
     folder = _folder(dask_worker, topic)
-    if guest := _guests.get(folder):
-        guest.wanted = False
-        if not guest.calls:
-            _erase(folder)
+    while folder in _guests and _guests[folder].calls:
+        await asyncio.sleep(POLL_SECONDS)
+    if folder in _guests:
+        await _erase(folder)
 
 
 async def _arrive(worker: Any, topic: str, key: str) -> None:
@@ -105,15 +103,14 @@ async def _leave(worker: Any, topic: str, key: str) -> None:
     finally:
         del guest.calls[key]
         if not guest.calls:
-            delay = KEPT_SECONDS if guest.wanted else 0
-            guest.expiry = asyncio.get_running_loop().call_later(delay, partial(_erase, folder))
+            guest.expiry = asyncio.get_running_loop().call_later(KEPT_SECONDS, _erase, folder)
 
 
-def _erase(folder: Path) -> None:
+def _erase(folder: Path) -> asyncio.Future[None]:
     if expiry := _guests.pop(folder).expiry:
         expiry.cancel()
     gone = folder.rename(f"{folder}-{time.time_ns()}")  # the project may be back meanwhile
-    asyncio.get_running_loop().run_in_executor(None, disk.erase, gone)
+    return asyncio.get_running_loop().run_in_executor(None, disk.erase, gone)
 
 
 def _folder(worker: Any, topic: str) -> Path:
