@@ -41,6 +41,10 @@ SUMMARISER = "You write hand-over notes for an agent whose conversation has grow
 GO_ON = "Your reply was cut short. Go on from exactly where it stopped, without repeating anything."
 NO_ANSWER = "You ended without a report. If the work is finished, give your report now."
 NO_RESULT = "You have not submitted a result. Call submit_result with it now."
+OLD_RESULT = (
+    "Your submitted result is from before the last message. If it has changed, call submit_result "
+    "again. Either way, end with your whole report."
+)
 UNUSABLE_CALL = (
     "This call was not run: its input was cut short or was not valid JSON. Make it again; if it "
     "was long, split it into smaller calls."

@@ -148,7 +148,7 @@ class Group(Handle, Sequence[Instance]):
         """Merge each in order. The table says which were merged, and why the others were not."""
         from . import frames
 
-        rows = call(self._commands.merge_all(self.ids))
+        rows = call(self._commands.merge_all(self.ids, self.project.origin))
         names = self._record.column("name", id=self.ids)
         return frames.table([row | {"name": names[row["id"]]} for row in rows], frames.MERGES)
 

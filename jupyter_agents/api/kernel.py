@@ -7,7 +7,7 @@ import threading
 from pathlib import Path
 from typing import Any
 
-from ..engine.reuse import Origin
+from ..engine.replay import Origin
 
 _PROCESS = secrets.token_hex(6)
 
@@ -27,11 +27,11 @@ def origin(root: Path, opening: str) -> Origin:
         message = kernel.get_parent()
         run = message.get("header", {}).get("msg_id", opening)
         return Origin(run, message.get("metadata", {}).get("cellId"), _notebook(root))
-    return Origin(f"{_PROCESS}.{shell().execution_count}" if shell() else opening)
+    return Origin(f"{_PROCESS}.{shell().execution_count}") if shell() else Origin(opening, "script")
 
 
 def _notebook(root: Path) -> str | None:
-    name = Path(os.environ.get("JPY_SESSION_NAME", ""))
+    name = Path(shell().user_ns.get("__vsc_ipynb_file__") or os.environ.get("JPY_SESSION_NAME", ""))
     path = (name if name.is_absolute() else Path(name.name)).resolve()
     inside = name.suffix == ".ipynb" and path.is_relative_to(root)
     return path.relative_to(root).as_posix() if inside else None

@@ -19,7 +19,7 @@ from ..engine import briefs, plans, teams
 from ..engine.engine import Engine, engine_for
 from ..engine.intake import Order, admit
 from ..engine.kit import Kit
-from ..engine.reuse import Origin
+from ..engine.replay import Origin
 from ..engine.settings import Settings, positive
 from ..engine.thread import call, submit
 from . import kernel, spawning

@@ -15,6 +15,7 @@ from ..core.status import Status
 from ..core.text import Json, encodable
 from ..store.roles import Roles
 from ..workspace.base import Completed
+from . import surveys
 from .kit import TOOL_NAMES
 from .publishing import Publishing
 from .settings import STORED
@@ -37,7 +38,7 @@ class Commands(Publishing):
         """Run the user's own command in a finished instance's workspace, leaving its work as is."""
         engine, record = self._engine, self._record
         await engine.announce()
-        async with self._exclusive():
+        async with self._exclusive:
             state = self._at_rest(id, "run a command in")
             if not state.work:
                 raise Refused(f"{state.label} never began, so it has no workspace.")
@@ -58,7 +59,7 @@ class Commands(Publishing):
 
     async def switch(self, branch: str, create: bool = False, id: str | None = None) -> None:
         """In an instance's workspace or, for one that works in it, the project's own checkout."""
-        async with self._exclusive():
+        async with self._exclusive:
             work = id and self._at_rest(id, "switch the branch of").work
             if work and work.isolation in ("worktree", "copy"):
                 work = await self._engine.folder.switch(branch, create=create, work=work)
@@ -73,7 +74,7 @@ class Commands(Publishing):
 
     async def delete(self, ids: Sequence[str]) -> None:
         """Remove agents from the record. Their branches stay recoverable as discarded work does."""
-        async with self._exclusive():
+        async with self._exclusive:
             doomed = family(self._record, ids)
             for state in [self._at_rest(id, "delete") for id in doomed]:
                 if state.parent and state.parent not in doomed:
@@ -95,6 +96,8 @@ class Commands(Publishing):
                 if record.column("kind", id=work.id) and not record.busy(id=work.id):
                     record.append(work.id, "released", {"because": "cleaned"}, work=work)
         await asyncio.to_thread(self._drop_old_data, keep())
+        if now and not record.busy():
+            await asyncio.to_thread(surveys.sweep, record)
         return list(msgspec.to_builtins(cleaned.rows))
 
     def _drop_old_data(self, keep: Sequence[str]) -> None:

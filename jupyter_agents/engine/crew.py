@@ -95,7 +95,7 @@ class Crew:
                 why = (await self._engine.commands.resume([state.id]))["stopped"].get(state.id)
             lines.append(f"- {state.id}: {f'stays stopped. {why}' if why else 'came back'}")
         if lines:
-            text = "The kernel was restarted. Your unfinished instances:\n" + "\n".join(lines)
+            text = "You were interrupted. Your unfinished instances:\n" + "\n".join(lines)
             post(self._record, self._lead.id, text, "engine")
 
     def unheard(self) -> list[State]:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from ..agent.prompts import quoted
+from ..core.state import State
 from ..core.status import FINISHED, Status
 from ..core.text import clip
 from ..core.work import Work
@@ -26,6 +27,10 @@ async def await_finished(engine: "Engine", ids: Sequence[str]) -> None:
         for state in engine.record.states(settled):
             if state.status not in FINISHED or state.status == Status.DISCARDED:
                 raise Blocked(f"It comes after {state.label}, which is {state.status}.")
+            if state.report is None:
+                raise Blocked(
+                    f"It comes after {state.label}, which was stopped before it finished."
+                )
         if not watch.busy:
             return
         # Sleeping on the jobs themselves keeps a long queue of dependents from polling.
@@ -35,23 +40,25 @@ async def await_finished(engine: "Engine", ids: Sequence[str]) -> None:
         settled = await watch.step()
 
 
-def unmerged_work(record: Record, ids: Sequence[str]) -> list[Work]:
-    """The changes of these and of all that they stand on, each after those that it needs."""
-    works: list[Work] = []
+def ancestors(record: Record, ids: Sequence[str]) -> list[State]:
+    """These and all that they stand on, each after those that it needs."""
+    found: list[State] = []
     seen: set[str] = set()
-    stack = [(id, False) for id in reversed(ids)]
+    stack = [(state, False) for state in reversed(record.select(id=ids) if ids else [])]
     while stack:
-        id, ready = stack.pop()
-        state = record.state(id)
+        state, ready = stack.pop()
         if ready:
-            work = state.work
-            if work and work.files and work.isolation != "shared" and state.status != Status.MERGED:
-                works.append(work)
-        elif id not in seen:
-            seen.add(id)
-            earlier = [*record.brief(id).after, *state.details.get("onto", ())]
-            stack += [(id, True), *((other, False) for other in reversed(earlier))]
-    return works
+            found.append(state)
+        elif state.id not in seen:
+            seen.add(state.id)
+            earlier = {*record.brief(state.id).after, *state.details.get("onto", ())} - seen
+            stack += [(state, True), *((other, False) for other in record.select(id=earlier)[::-1])]
+    return found
+
+
+def unmerged_work(record: Record, ids: Sequence[str]) -> list[Work]:
+    works = (state.work for state in ancestors(record, ids) if state.status != Status.MERGED)
+    return [work for work in works if work and work.files and work.isolation != "shared"]
 
 
 def reports(record: Record, ids: Sequence[str]) -> list[str]:

@@ -5,9 +5,11 @@ import secrets
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING, Literal
+from functools import partial
+from typing import TYPE_CHECKING, Any, Literal
 
 from ..agent.permissions import decide, grant_for
+from ..agent.threads import on_own_thread
 from ..core.errors import ToolError
 from ..core.requests import Action, Answer, Ask
 from ..core.status import Status
@@ -85,16 +87,24 @@ class Desk:
         return given
 
     async def _consult(self, ask: Ask) -> None:
+        """Until `on_request` returns, or someone else answers."""
         if not self.responder:
             return
         self.deciding += 1
+        responding = asyncio.create_task(self._respond(self.responder, ask))
         try:
-            await asyncio.to_thread(self.responder, ask)
+            either: list[asyncio.Future[Any]] = [responding, self._waiting[ask.id]]
+            await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            self.deciding -= 1
+            responding.cancel()
+
+    async def _respond(self, responder: Callable[[Ask], None], ask: Ask) -> None:
+        try:
+            await on_own_thread(partial(responder, ask))
         except Exception as error:
             text = encodable(f"on_request raised {error!r}, so the request stays open.")
             self._record.append(ask.instance, "note", {"text": text})
-        finally:
-            self.deciding -= 1
 
     def reflect(self, *ids: str | None) -> None:
         """An instance needs you while it has open requests, and a task while its instances do."""
@@ -151,10 +161,10 @@ class Desk:
             if not waiting.done() and (ask := self._record.request(id)) and ask.answer:
                 waiting.set_result(ask.answer)
 
-    def reconsider_spend(self) -> None:
-        """A setting changed, so those who were out of money look again."""
-        for ask in self._record.requests():
-            if ask.kind == "spend" and ask.id in self._waiting:
+    def reconsider_spend(self, batch: str | None = None) -> None:
+        """A limit changed, so those who were out of money look again."""
+        for ask in (ask for ask in self._record.requests() if ask.id in self._waiting):
+            if ask.kind == "spend" and batch in (None, self._engine.jobs[ask.instance].batch):
                 self._record.answer_request(ask.id, Answer(approved=True, by="settings"))
         self.wake()
 

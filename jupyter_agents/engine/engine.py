@@ -30,10 +30,11 @@ from .installed import InstalledJob, InstalledMemberJob
 from .instance_job import InstanceJob
 from .job import Job
 from .kit import Kit
+from .locks import ProjectLock
 from .member_job import MemberJob
 from .places import Places
 from .presence import Presence
-from .reuse import Tally
+from .replay import Replay
 from .run_job import RunJob
 from .settings import Settings, shared_settings
 from .slots import Slots
@@ -74,7 +75,8 @@ class Engine:
         self.desk = Desk(self)
         self.inputs = Inputs(self)
         self.servers = Servers(root)
-        self.tally = Tally()
+        self.intake = ProjectLock(self.home / "intake.lock")
+        self.replay = Replay(self.record)
         self.commands = Commands(self)
         self.jobs: dict[str, Job] = {}
         self.kits: dict[str, Kit] = {}

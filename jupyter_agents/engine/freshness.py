@@ -4,12 +4,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cache, cached_property
 from pathlib import Path
 
-import msgspec
-
 from ..core.state import Event
 from ..store.record import Record
 from ..workspace.listing import compile_glob
-from ..workspace.survey import Stamp, TooManyFiles, digest, sources_digest, stamps
+from ..workspace.survey import Stamp, Unknowable, digest, sources_digest, stamps
+from . import surveys
 
 # For each path, its digest before and after each merge that does not count as a change.
 Change = tuple[str | None, str | None]
@@ -30,14 +29,11 @@ class Freshness:
 
     def unchanged(self, ids: Sequence[str], merges: Changes) -> bool:
         logs = [self._record.events([id], kinds=_KINDS) for id in ids]
-        notes = [event.data for log in logs for event in log if event.kind == "inputs"]
-        left = {path: was for note in notes for path, was in note.get("left", {}).items()}
         try:
-            # Where agents edited the project itself, what counts is how they left it.
-            seen = [item for log in logs for item in self._seen(log) if item[0] not in left]
-        except TooManyFiles:
+            seen = [item for log in logs for item in self._seen(log)]
+        except Unknowable:
             return False
-        return all(self._leads_to_now(path, was, merges) for path, was in (*seen, *left.items()))
+        return all(self._leads_to_now(path, was, merges) for path, was in seen)
 
     def _leads_to_now(self, path: str, was: str | None, merges: Changes) -> bool:
         versions = {was}
@@ -68,7 +64,7 @@ class Freshness:
         if ran or searches or (isolated and opened):
             for name in [note["survey"] for note in notes if "survey" in note] or [None]:
                 if name is None:
-                    raise TooManyFiles
+                    raise Unknowable
                 for path, was in self._differences(name).items():
                     relevant = ran or (isolated and path in opened)
                     if relevant or any(self._covers(call, path, was) for call in searches):
@@ -90,7 +86,7 @@ class Freshness:
         return stamps(self._root, self._home)
 
     def _compare(self, survey: str) -> dict[str, str | None]:
-        then = msgspec.convert(self._record.shared(survey), dict[str, Stamp])
+        then = surveys.load(self._record, survey)
         differences: dict[str, str | None] = dict.fromkeys(self._now.keys() - then.keys())
         for path, stamp in then.items():
             if path not in self._now or not stamp.same(self._now[path]):

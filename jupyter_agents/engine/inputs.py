@@ -7,11 +7,10 @@ from collections.abc import Coroutine, Iterable
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-import msgspec
-
 from ..core.errors import RecordError
 from ..core.requests import Action
-from ..workspace.survey import Stamp, TooManyFiles, digest, sources_digest, survey
+from ..workspace.survey import Stamp, Unknowable, digest, sources_digest, survey
+from .surveys import Shelf
 from .thread import in_background
 
 if TYPE_CHECKING:
@@ -27,6 +26,7 @@ class Inputs:
     def __init__(self, engine: "Engine") -> None:
         self._engine, self._record = engine, engine.record
         self._stamps: dict[str, Stamp] = {}
+        self._shelf = Shelf(engine.record)
         self._one_at_a_time = asyncio.Lock()
         self._latest: Survey | None = None
         self._as_of = 0.0  # of the latest; 0 until it has begun
@@ -47,8 +47,8 @@ class Inputs:
     def _store(self, as_of: int) -> str | None:
         try:
             self._stamps = survey(self._engine.root, self._engine.home, as_of, self._stamps)
-            return self._record.share(msgspec.to_builtins(self._stamps))
-        except (TooManyFiles, OSError, RecordError):
+            return self._shelf.store(self._stamps)
+        except (Unknowable, OSError, RecordError):
             return None
 
     def started_from(self, id: str, taken: Survey) -> None:
@@ -67,9 +67,6 @@ class Inputs:
         """Wait until all that was noticed is in the record."""
         if pending := self._noted.pop(id, None):
             await asyncio.wait(pending.values())
-        if (work := self._record.state(id).work) and work.isolation == "shared" and work.files:
-            left = await self.digests(file.path for file in work.files)
-            self._record.append(id, "inputs", {"left": left})
 
     async def digests(self, paths: Iterable[str]) -> dict[str, str | None]:
         root = self._engine.root

@@ -86,10 +86,8 @@ class InstanceJob(AgentJob):
 
     async def objection(self) -> tuple[str, str] | None:
         self._rounds += 1
-        if self.brief.returns is not None and not self.record.events([self.id], kinds=["value"]):
-            if self._rounds >= MAX_ROUNDS:
-                raise InstanceFailed("It ended without submitting a valid result.")
-            return prompts.NO_RESULT, "engine"
+        if self.brief.returns is not None and (nudge := self._about_result()):
+            return nudge, "engine"
         if marked := await self._unresolved():
             if self._rounds >= MAX_ROUNDS:
                 raise InstanceFailed(
@@ -98,6 +96,15 @@ class InstanceJob(AgentJob):
                 )
             return f"Conflict markers remain in {', '.join(marked)}. Resolve them.", "engine"
         return await self._check(self.brief.check) if self.brief.check else None
+
+    def _about_result(self) -> str | None:
+        log = self.record.events([self.id], kinds=["value", "message"])
+        if not any(event.kind == "value" for event in log):
+            if self._rounds >= MAX_ROUNDS:
+                raise InstanceFailed("It ended without submitting a valid result.")
+            return prompts.NO_RESULT
+        asked = (event for event in log if event.data.get("source") in (None, "user", "task"))
+        return prompts.OLD_RESULT if [*asked][-1].kind == "message" and self._rounds == 1 else None
 
     async def _unresolved(self) -> list[str]:
         workspace, marked = self.workspace, []

@@ -16,7 +16,8 @@ from ..core.status import Status
 from ..core.text import Json, headline
 from ..store.roles import project_instructions
 from .kit import Kit
-from .reuse import Origin, Reuse
+from .replay import Origin
+from .reuse import Reuse
 from .starting import Start, needs_snapshot
 
 if TYPE_CHECKING:
@@ -85,6 +86,14 @@ async def admit(engine: "Engine", order: Order) -> list[str]:
     """The id for each brief: of an earlier agent whose answer still holds, else of a new one."""
     await engine.announce()
     await engine.recover()
+    async with engine.intake:  # or a second run of a cell would not find what the first is adding
+        ids, earlier = await _enrol_all(engine, order)
+    if earlier:
+        await _take_up(engine, order, earlier)
+    return ids
+
+
+async def _enrol_all(engine: "Engine", order: Order) -> tuple[list[str], list[State]]:
     keys = _keys(engine, order)
     earlier = {} if order.fresh else await Reuse(engine, order.origin).find(keys)
     batch, ids = secrets.token_hex(6), []
@@ -107,19 +116,35 @@ async def admit(engine: "Engine", order: Order) -> list[str]:
                 starts[brief.isolation] = starts.get(brief.isolation) or Start(engine, brief)
             engine.run(state, starts[brief.isolation] if now else None)
         await asyncio.sleep(0)
-    if stopped := [state.id for state in earlier.values() if state.status == Status.INTERRUPTED]:
-        await engine.commands.resume(stopped)
+    return ids, list(earlier.values())
+
+
+async def _take_up(engine: "Engine", order: Order, earlier: Sequence[State]) -> None:
+    """Have earlier agents go on as this call would have new ones."""
+    stopped = [state for state in earlier if state.status == Status.INTERRUPTED]
+    for batch in {state.batch for state in (*stopped, *(s for s in earlier if s.busy))}:
+        engine.spend.open_account(batch, order.spend_limit)
+        engine.desk.reconsider_spend(batch)
+    if stopped:
+        await engine.commands.resume([state.id for state in stopped])
+    if (
+        order.kind == "run"
+        and order.briefs[0].options["start"]
+        and earlier[0].status == Status.PLANNED
+    ):
+        await engine.commands.start(earlier[0].id)
     with engine.record.transaction():
-        for state in earlier.values():
+        for state in earlier:
+            engine.replay.rewind(state.id)
             origins = [*state.details.get("origins", ())[-4:], order.origin.run]
             engine.record.append(state.id, "reused", details={"reused": True, "origins": origins})
-    return ids
 
 
 def _keys(engine: "Engine", order: Order) -> list[str]:
     """Equal for equal requests; the n-th of several equal ones in a run matches the n-th."""
     settings = engine.settings
     setting = [order.kind, project_instructions(engine.root), settings.effort]
+    setting += [settings.helper_model] * (order.kind == "task")
     # A scripted answer must never stand in for a real one.
     scripted = any(not brief.agent for brief in order.briefs) and engine.model.scripted
     common = msgspec.json.encode([*setting, scripted, order.kit and order.kit.fingerprint])
@@ -127,6 +152,9 @@ def _keys(engine: "Engine", order: Order) -> list[str]:
     for brief in order.briefs:
         # Teammates address each other by name; otherwise it is only a label.
         essence = brief if brief.team else msgspec.structs.replace(brief, name=None, step_id=None)
+        if brief.options:
+            options = {k: v for k, v in brief.options.items() if k not in ("max_parallel", "start")}
+            essence = msgspec.structs.replace(essence, options=options)
         digest = hashlib.sha256(common + msgspec.json.encode(essence)).hexdigest()[:24]
-        keys.append(f"{digest}.{engine.tally.count(order.origin, digest)}")
+        keys.append(f"{digest}.{engine.replay.count(order.origin, digest)}")
     return keys

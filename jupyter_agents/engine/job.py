@@ -59,6 +59,14 @@ class Job(ABC):
         self.begun = True
         self.set_status(status, started=self.state.started or time.time(), activity="Starting")
 
+    async def stop_members(self, status: Status) -> None:
+        """Nothing goes on spending for a task or a run that has stopped."""
+        members = list(self.record.column("kind", parent=self.id))
+        if status == Status.CANCELLED:
+            await self.engine.commands.cancel(members)
+        elif status not in FINISHED:
+            await self.engine.stop(members, Status.INTERRUPTED)
+
     @abstractmethod
     async def work(self) -> Status:
         """Do the job, and return the status that it comes to."""

@@ -32,7 +32,7 @@ class Leading(Merging):
     @in_a_kernel
     async def start(self, id: str) -> None:
         """Start a planned run. One that has started, as after Run All, is left alone."""
-        async with self._exclusive():
+        async with self._exclusive:
             state = self._record.state(id)
             if state.status == Status.PLANNED and state.kind == "run":
                 await self._make_ready(state)
@@ -43,7 +43,7 @@ class Leading(Merging):
 
     async def rewind(self, id: str) -> list[str]:
         """Take back the edits and merges of a task's last turn, and return the files."""
-        async with self._exclusive():
+        async with self._exclusive:
             return await uninterrupted(self._rewind(id))
 
     async def _rewind(self, id: str) -> list[str]:

@@ -29,8 +29,9 @@ class MemberJob(InstanceJob):
             await super().take_slots()
 
     async def snapshot(self) -> Snapshot:
-        self.engine.inputs.started_from(self.id, self.engine.inputs.survey(self._run.made))
-        return await self._run.snapshot()
+        snapshot = await self._run.snapshot()
+        self.record.append(self.id, "inputs", {"survey": self._run.state.details.get("survey")})
+        return snapshot
 
     async def converse(self) -> Status:
         for _ in range(MAX_REBASES):

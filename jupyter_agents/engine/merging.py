@@ -11,6 +11,7 @@ from ..core.status import Status
 from ..core.text import Json, headline
 from ..core.work import Clash, Merged, Patch, Work
 from ..store.presence import unsaved_files
+from .replay import Origin
 from .steering import Steering
 from .steps import works_of
 from .thread import uninterrupted
@@ -26,46 +27,72 @@ _SETTLED = (Status.MERGED, Status.DISCARDED, Status.CANCELLED)
 
 class Merging(Steering):
     async def merge(
-        self, id: str, paths: Sequence[str] | None = None, commit: bool = True, by: str = "user"
+        self,
+        id: str,
+        paths: Sequence[str] | None = None,
+        commit: bool = True,
+        origin: Origin | None = None,
     ) -> Merged:
-        async with self._exclusive():
-            return await uninterrupted(self._merge(id, paths, commit, by))
+        """With an `origin`, a merge that an earlier run of the cell made is not made again."""
+        async with self._exclusive:
+            return await uninterrupted(self._merge(id, paths, commit, origin))
 
-    async def _merge(self, id: str, paths: Sequence[str] | None, commit: bool, by: str) -> Merged:
+    async def _merge(
+        self, id: str, paths: Sequence[str] | None, commit: bool, origin: Origin | None
+    ) -> Merged:
         await self._take_hand_edits([id])
-        state = await self._mergeable(id, paths)
-        if (outcome := _without_merging(state)) or not state.work:
-            return outcome or NOTHING
-        before = await self._engine.inputs.digests(_touched([state.work]))
+        due = await self._due(id, paths, origin)
+        if isinstance(due, Merged):
+            return due
+        state, work = due
+        before = await self._engine.inputs.digests(_touched([work]))
         merged = await self._engine.folder.merge(
-            state.work, _message(state), paths=paths, commit=commit, earlier=state.merges
+            work, _message(state), paths=paths, commit=commit, earlier=state.merges
         )
-        await self._keep([(state, merged)], before, by)
+        await self._keep([(state, merged)], before, _asked(paths, origin))
         return merged
 
-    async def merge_all(self, ids: Sequence[str]) -> list[Json]:
+    async def merge_all(self, ids: Sequence[str], origin: Origin | None = None) -> list[Json]:
         """In order. One that cannot be merged does not hold up the others."""
         outcomes: dict[str, Merged | Error] = {}
         due: list[tuple[State, Work]] = []
-        async with self._exclusive():
+        async with self._exclusive:
             await self._take_hand_edits(ids)
             for id in dict.fromkeys(ids):
                 try:
-                    state = await self._mergeable(id)
+                    found = await self._due(id, None, origin)
                 except Refused as refusal:
                     outcomes[id] = refusal
                     continue
-                if (outcome := _without_merging(state)) or not state.work:
-                    outcomes[id] = outcome or NOTHING
+                if isinstance(found, Merged):
+                    outcomes[id] = found
                 else:
-                    due.append((state, state.work))
+                    due.append(found)
             if due:
                 before = await self._engine.inputs.digests(_touched(work for _, work in due))
                 items = [(work, _message(state), state.merges) for state, work in due]
                 results = list(zip(due, await self._engine.folder.merge_all(items), strict=True))
                 outcomes |= {state.id: result for (state, _), result in results}
-                await self._keep([(s, r) for (s, _), r in results if isinstance(r, Merged)], before)
+                merges = [(s, result) for (s, _), result in results if isinstance(result, Merged)]
+                await self._keep(merges, before, _asked(None, origin))
         return [_row(id, outcomes[id]) for id in ids]
+
+    async def _due(
+        self, id: str, paths: Sequence[str] | None, origin: Origin | None
+    ) -> tuple[State, Work] | Merged:
+        """What there is to merge; or the outcome, where there is nothing left to do."""
+        if origin:
+            earlier = self._engine.replay.earlier_merge(self._record.state(id), paths, origin)
+            if earlier and await self._engine.folder.stands(earlier):
+                return earlier
+        state = await self._mergeable(id, paths)
+        if state.status == Status.MERGED:
+            return state.merges[-1]
+        if not (state.work and state.work.files):
+            return NOTHING
+        if state.work.isolation == "shared":
+            return Merged(None, tuple(file.path for file in state.work.files), True, {})
+        return state, state.work
 
     async def _mergeable(self, id: str, paths: Sequence[str] | None = None) -> State:
         state = self._at_rest(id, "merge")
@@ -106,28 +133,28 @@ class Merging(Steering):
             )
 
     async def _keep(
-        self, merges: Sequence[tuple[State, Merged]], before: Digests, by: str = "user"
+        self, merges: Sequence[tuple[State, Merged]], before: Digests, asked: Json
     ) -> None:
         after = await self._engine.inputs.digests(before)
         with self._record.transaction():
             for state, merged in merges:
                 digests = {p: (before[p], after[p]) for p in merged.files if p in before}
-                self._log_merge(state, merged, digests, by)
+                self._log_merge(state, merged, asked | {"digests": digests})
         await self._release([state.id for state, merged in merges if merged.complete], "merged")
 
-    def _log_merge(self, state: State, merged: Merged, digests: Json, by: str) -> None:
-        said = {"commit": merged.commit, "files": merged.files, "digests": digests, "by": by}
+    def _log_merge(self, state: State, merged: Merged, about: Json) -> None:
+        said = {"commit": merged.commit, "files": merged.files, "merge": merged, **about}
         status = Status.MERGED if merged.complete else state.status
         changes = {"status": status, "merges": (*state.merges, merged), "details": {"undone": None}}
         self._record.append(state.id, "merged", said, **changes)
 
     async def note_lost_merges(self) -> None:
         """Record the merges that a killed process made, but did not live to record."""
-        async with self._exclusive():
+        async with self._exclusive:
             for id, merged in await self._engine.folder.recover():
                 for state in self._record.select(id=id, status=_READY):
                     if merged not in state.merges and await self._engine.folder.stands(merged):
-                        self._log_merge(state, merged, {}, "user")
+                        self._log_merge(state, merged, {"paths": None, "digests": {}})
 
     async def _release(self, ids: Sequence[str], because: str) -> None:
         states = self._record.states(family(self._record, ids))
@@ -139,7 +166,7 @@ class Merging(Steering):
 
     async def undo(self, id: str, merged: Json | None = None) -> None:
         """Take back a merge, by default the latest; or the edits of a shared instance."""
-        async with self._exclusive():
+        async with self._exclusive:
             named = msgspec.convert(merged, Merged | None)
             await uninterrupted(self._undo(self._at_rest(id, "undo"), named))
 
@@ -168,7 +195,7 @@ class Merging(Steering):
         return self._record.state(state.id)
 
     async def discard(self, id: str) -> None:
-        async with self._exclusive():
+        async with self._exclusive:
             await self._discard(self._at_rest(id, "discard"))
 
     async def _discard(self, state: State) -> None:
@@ -188,7 +215,7 @@ class Merging(Steering):
             await self._release([state.id], "discarded")
 
     async def restore(self, id: str) -> None:
-        async with self._exclusive():
+        async with self._exclusive:
             state = self._at_rest(id, "restore")
             if state.status not in (Status.DISCARDED, Status.CANCELLED):
                 raise Refused(f"{state.label} is {state.status}, so there is nothing to restore.")
@@ -227,15 +254,8 @@ def _ready(state: State) -> Status:
     return Status.NEEDS_REVIEW if state.kind == "run" else Status.DONE
 
 
-def _without_merging(state: State) -> Merged | None:
-    """The outcome, where there is nothing left to do."""
-    if state.status == Status.MERGED:
-        return state.merges[-1]
-    if not (state.work and state.work.files):
-        return NOTHING
-    if state.work.isolation == "shared":
-        return Merged(None, tuple(file.path for file in state.work.files), True, {})
-    return None
+def _asked(paths: Sequence[str] | None, origin: Origin | None) -> Json:
+    return {"paths": paths, **(origin.marks if origin else {})}
 
 
 def _touched(works: Iterable[Work]) -> set[str]:

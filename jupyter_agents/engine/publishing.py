@@ -23,7 +23,7 @@ class Publishing(Leading):
     _refreshing: "asyncio.Task[None] | None" = None
 
     async def pull_request(self, id: str, title: str | None = None, body: str | None = None) -> str:
-        async with self._exclusive():
+        async with self._exclusive:
             await self._take_hand_edits([id])
             state = self._publishable(id)
         if not state.work or not state.work.files:

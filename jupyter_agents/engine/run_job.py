@@ -60,10 +60,7 @@ class RunJob(Job):
         return Status.NEEDS_REVIEW
 
     async def wind_up(self, status: Status) -> None:
-        members = list(self.record.column("kind", parent=self.id))
-        if status == Status.CANCELLED:
-            await self.engine.commands.cancel(members)
-        await self.engine.stop(members, Status.INTERRUPTED)
+        await self.stop_members(status)
 
     async def _get_plan(self) -> list[Json]:
         options, engine = self.brief.options, self.engine
@@ -112,7 +109,7 @@ class RunJob(Job):
                 self._enrol_team(plan)
             members = record.select(parent=self.id)
         for state in members:
-            if state.status in STOPPED:
+            if state.status in (Status.INTERRUPTED, Status.BLOCKED):
                 engine.launch(state)
             elif state.busy and state.id not in engine.jobs:
                 engine.run(state)
@@ -150,7 +147,8 @@ class RunJob(Job):
         for event in self.record.events([self.id], kinds=["snapshot"]):
             return msgspec.convert(event.data, Snapshot)
         start = Start(self.engine, self.brief)
-        self.record.append(self.id, "snapshot", snapshot := await start.snapshot)
+        snapshot, survey = await start.snapshot, await start.survey
+        self.record.append(self.id, "snapshot", snapshot, details={"survey": survey})
         return snapshot
 
     async def gather(self, id: str, work: Work) -> None:

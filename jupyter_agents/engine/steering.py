@@ -1,13 +1,11 @@
 """Commands that stop agents and start them again."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Sequence
-from contextlib import asynccontextmanager, suppress
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
+from contextlib import suppress
 from functools import wraps
 from inspect import signature
 from typing import TYPE_CHECKING, Any, TypeVar, cast
-
-from filelock import AsyncFileLock
 
 from ..agent import prompts
 from ..agent.inbox import post
@@ -16,7 +14,8 @@ from ..core.state import State
 from ..core.status import STOPPED, Status
 from ..core.text import Json
 from .briefs import required
-from .reuse import Origin
+from .locks import ProjectLock
+from .replay import Origin
 from .waiting import family
 
 if TYPE_CHECKING:
@@ -53,14 +52,8 @@ def in_a_kernel(command: Command) -> Command:
 class Steering:
     def __init__(self, engine: "Engine") -> None:
         self._engine, self._record = engine, engine.record
-        self._turn = asyncio.Lock()
-
-    @asynccontextmanager
-    async def _exclusive(self) -> AsyncIterator[None]:
-        """The project lock: no other process changes an agent at rest meanwhile."""
-        lock = AsyncFileLock(self._engine.home / "commands.lock", run_in_executor=False)
-        async with self._turn, lock:
-            yield
+        # While it is held, no other process changes an agent at rest.
+        self._exclusive = ProjectLock(engine.home / "commands.lock")
 
     def _at_rest(self, id: str, verb: str) -> State:
         state = self._record.state(id)
@@ -86,7 +79,7 @@ class Steering:
         resting = (Status.INTERRUPTED, Status.BLOCKED, Status.PLANNED)
         if not record.column("status", id=ids, status=resting):
             return
-        async with self._exclusive():
+        async with self._exclusive:
             for state in record.select(id=ids, status=resting):
                 work = state.work and await engine.folder.release(state.work)
                 status = Status.CANCELLED
@@ -104,12 +97,10 @@ class Steering:
                 f"{state.label} takes instructions only from its task. "
                 f"Use task.send(), on task {state.parent}."
             )
-        if origin and self._was_sent(state, text, origin):
-            if state.status == Status.INTERRUPTED:
-                await self.resume([id])
-            return
-        marks = {"run": origin.run, "cell": origin.cell} if origin else {}
-        await self.deliver(id, text, "user", **marks)
+        if not (origin and self._engine.replay.was_sent(id, text, origin)):
+            await self.deliver(id, text, "user", **(origin.marks if origin else {}))
+        elif state.status in STOPPED:
+            await self.retry(id)
 
     async def deliver(self, id: str, text: str, source: str, **marks: object) -> None:
         """Post a message, and start the agent again if it is at rest."""
@@ -118,7 +109,7 @@ class Steering:
             if self._record.state(id).busy:
                 post(self._record, id, text, source, **marks)
                 return
-        async with self._exclusive():
+        async with self._exclusive:
             if not self._record.state(id).busy:
                 await self._make_ready(self._at_rest(id, "send to"))
             with self._record.transaction():
@@ -126,30 +117,19 @@ class Steering:
                 if not (state := self._record.state(id)).busy:
                     self._engine.launch(state)
 
-    def _was_sent(self, state: State, text: str, origin: Origin) -> bool:
-        nth = self._engine.tally.count(origin, (state.id, text))
-        earlier = [
-            letter
-            for letter in (e.data for e in self._record.events([state.id], kinds=["inbox"]))
-            if letter["text"] == text
-            and letter.get("run") not in (None, origin.run)
-            # The same words from another cell are meant to be said again.
-            and (None in (origin.cell, letter["cell"]) or origin.cell == letter["cell"])
-        ]
-        return nth <= len(earlier) and state.status not in (Status.FAILED, Status.CANCELLED)
-
     @in_a_kernel
     async def retry(self, id: str | None = None, ids: Sequence[str] = ()) -> list[str]:
         """Go on with those that stopped early, and with what they held up."""
         record, named = self._record, [id] if id else ids
-        async with self._exclusive():
-            if id and (state := record.state(id)).status not in STOPPED:
-                raise Refused(f"{state.label} is {state.status}, so there is nothing to retry.")
-            states = self._with_relatives(record.select(id=named, status=STOPPED))
+        async with self._exclusive:
+            stopped = record.select(id=named, status=STOPPED)
+            runs = [state.id for state in stopped if state.kind == "run"]
+            states = self._with_relatives([*stopped, *record.select(parent=runs, status=STOPPED)])
             for state in states:
                 await self._make_ready(state)
             with record.transaction():
-                for state in states:
+                # Starting one of a run's instances starts the run too.
+                for state in (state for state in states if state.id not in self._engine.jobs):
                     self._engine.launch(state)
         return [state.id for state in states]
 
@@ -163,20 +143,14 @@ class Steering:
             freed = {id for id, after in blocked.items() if not chosen.keys().isdisjoint(after)}
             more = record.select(id=(needed | freed) - chosen.keys(), status=STOPPED)
             if not more:
-                break
+                return list(chosen.values())
             chosen |= {state.id: state for state in more}
-        # A run starts its own instances, in their order.
-        runs = record.select(id={s.parent for s in chosen.values() if s.parent}, kind="run")
-        if any(run.busy for run in runs):
-            raise Refused("Its run is still going. Wait for the run, then call run.retry().")
-        of_runs = {run.id for run in runs}
-        return [*(state for state in chosen.values() if state.parent not in of_runs), *runs]
 
     @in_a_kernel
     async def resume(self, ids: Sequence[str] | None = None) -> Json:
         """The ids that came back, and for each that did not, why."""
         record, stopped = self._record, {}
-        async with self._exclusive():
+        async with self._exclusive:
             lost = record.select(status=Status.INTERRUPTED) if ids is None else record.states(ids)
             runs = record.select(id={s.parent for s in lost if s.parent}, kind="run")
             lost = list(
@@ -215,8 +189,10 @@ class Steering:
     @in_a_kernel
     async def resolve(self, id: str) -> None:
         """Have an instance redo its change on the project's current code."""
-        async with self._exclusive():
+        async with self._exclusive:
             state = self._at_rest(id, "resolve")
+            if state.status == Status.MERGED:
+                return  # as on a second Run All
             if (
                 state.kind != "instance"
                 or self._in_run(state)

@@ -47,8 +47,7 @@ class TaskJob(AgentJob):
         return await self.converse()
 
     async def wind_up(self, status: Status) -> None:
-        if status == Status.CANCELLED:
-            await self.engine.commands.cancel(list(self.record.column("kind", parent=self.id)))
+        await self.stop_members(status)
         await self.leave_workspace()
         await self.engine.inputs.settle(self.id)
         await self._close_edits()
@@ -69,7 +68,7 @@ class TaskJob(AgentJob):
             await self.engine.inputs.settle(self.id)
             await self._close_edits()
             await self.enter_workspace()
-        merged = await self.engine.commands.merge(id, commit=commit, by=self.id)
+        merged = await self.engine.commands.merge(id, commit=commit)
         left = await self.engine.inputs.digests(merged.files)
         add_step(self.record, self.id, Step(self._turn, left, instance=id, merged=merged))
         return merged

@@ -10,6 +10,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from typing import Any, TypeVar
 
+from ..agent.threads import settle
+
 T = TypeVar("T")
 
 MAX_WORKERS = 32
@@ -38,16 +40,8 @@ class _DaemonPool(ThreadPoolExecutor):
 
     def _serve(self) -> None:
         while True:
-            self._settle(*self._work.get())
+            settle(*self._work.get())
             self._idle.release()
-
-    @staticmethod
-    def _settle(future: Future[Any], function: Callable[[], Any]) -> None:
-        if future.set_running_or_notify_cancel():
-            try:
-                future.set_result(function())
-            except BaseException as error:
-                future.set_exception(error)
 
 
 def loop() -> asyncio.AbstractEventLoop:

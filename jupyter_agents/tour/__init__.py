@@ -52,7 +52,7 @@ def start(
         project.apply(model.settings)
         if not kernel.in_notebook():
             # Nobody can click under nbconvert, and a script asks for nothing unforeseen.
-            project.on_request = project.on_request or (lambda request: True)
+            project.on_request = settings.get("on_request", lambda request: True)
         print(
             "No Anthropic credentials were found, so the model's words are scripted and nothing is "
             "billed.\nThe worktrees, commands, approvals and merges are real."

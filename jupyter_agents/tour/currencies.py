@@ -1,6 +1,7 @@
 """The run's tour: a shop that knows one currency, and a script for a team that adds more."""
 
-from ..testing import Request, Script, Turn, call
+from ..testing import Request, Turn, call
+from ..testing.script import Script
 
 FILES = {
     ".gitignore": "__pycache__/\n.pytest_cache/\n",

@@ -155,9 +155,13 @@ class Folder:
     async def undo(self, merged: Merged) -> None:
         await asyncio.to_thread(undo.undo, self._stores, merged)
 
-    async def stands(self, merged: Merged) -> bool:
+    async def stands(self, change: Merged | Work) -> bool:
+        """Whether the project still has a merge, or a shared instance's edits."""
+
         def stands() -> bool:
-            receipt = receipts.receipt_for(self._stores.home, merged)
+            if isinstance(change, Work):
+                return SharedEdits(self._stores, change).stand()
+            receipt = receipts.receipt_for(self._stores.home, change)
             return receipt is not None and receipts.stands(self._stores, receipt)
 
         return await asyncio.to_thread(stands)

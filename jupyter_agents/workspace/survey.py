@@ -33,8 +33,8 @@ class Stamp(msgspec.Struct, frozen=True, array_like=True):
 UNSTEADY = Stamp(-1, 0, 0)
 
 
-class TooManyFiles(Exception):
-    pass
+class Unknowable(Exception):
+    """There are too many files to tell, or what they were is not on record."""
 
 
 def digest(path: Path) -> str | None:
@@ -60,7 +60,7 @@ def stamps(root: Path, skip: Path) -> dict[str, Stamp]:
     for path, status in _walk(root, skip):
         found[path] = Stamp(status.st_size, status.st_mtime_ns, status.st_ctime_ns)
         if len(found) > MAX_FILES:
-            raise TooManyFiles
+            raise Unknowable
     return found
 
 

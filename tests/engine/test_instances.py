@@ -272,3 +272,10 @@ def test_bad_arguments_start_nothing(project, outcome, options, error, words):
     with pytest.raises(error, match=words):
         project.spawn(outcome, **options)
     assert len(project.instances) == 0
+
+
+def test_a_follow_up_does_not_leave_an_old_value_unquestioned(project, model):
+    one, two = (call("submit_result", value=n) for n in (1, 2))
+    model.on("Count", [one, "One.", "Two.", two, "Two."])
+    job = project.spawn("Count", returns=int, read_only=True)
+    assert job.value == 1 and job.send("Count again").value == 2

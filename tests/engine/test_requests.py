@@ -138,3 +138,11 @@ def test_the_home_folder_is_not_taken_unless_named(tmp_path, monkeypatch):
     with pytest.raises(ja.Refused, match=r"ja\.use"):
         ja.project()
     ja.Project(tmp_path).close()
+
+
+def test_another_view_can_answer_while_on_request_is_busy(project, model):
+    model.on("Job", [run_command("true")])
+    project.on_request = lambda request: threading.Event().wait(60)
+    job = project.spawn("Job")
+    until(lambda: project.requests)[0].approve()
+    assert job.wait(30).status == "done"

@@ -8,6 +8,7 @@ from repos import commit, git, write
 from scripts import read_file, run_command, until, write_file
 
 import jupyter_agents as ja
+from jupyter_agents.engine.replay import Origin
 from jupyter_agents.testing import Turn, call
 
 
@@ -119,3 +120,159 @@ def test_a_large_file_counts_by_size_and_time(run, repo, model, monkeypatch):
     assert run(lambda p: p.spawn("Job", read_only=True).wait()) == first
     os.utime(repo / "big.bin", (1, 1))
     assert run(lambda p: p.spawn("Job", read_only=True).wait()) != first
+
+
+def append(path, word):
+    return run_command(f"echo {word} >> {path}")
+
+
+@pytest.mark.parametrize("ending", ["Tried it.", Turn("No.", stop_reason="refusal")])
+def test_a_replayed_merge_does_not_bring_in_a_later_follow_up(run, repo, model, ending):
+    model.on("Job", [append("a.py", "fix"), "Fixed.", append("b.py", "experiment"), ending])
+
+    def notebook(project):
+        job = project.spawn("Job").wait()
+        merged = job.merge()
+        return job.send("Try an experiment").wait(), merged.commit
+
+    assert run(notebook) == run(notebook)
+    assert (repo / "a.py").read_text().count("fix") == 1
+    assert "experiment" not in (repo / "b.py").read_text()
+
+
+def test_replayed_partial_merges_return_their_results(run, model):
+    model.on("Job", [append("a.py", "x"), append("b.py", "y")])
+
+    def notebook(project):
+        job = project.spawn("Job").wait()
+        return job.merge(paths="a.py").commit, job.merge().commit, job.resolve().retry().status
+
+    assert run(notebook) == run(notebook)
+
+
+def test_edits_in_the_project_folder_are_not_made_again(run, repo, model):
+    def edit(request):
+        return call("edit_file", path="a.py", old="A = 1", new=f"A = 1 {request.opening[:5]}")
+
+    model.on("Add", [edit])
+
+    def notebook(project):
+        shared = project.spawn("Add s", isolation="shared", path_scope="a.py").wait()
+        return shared, project.task("Add t").wait(), project.task("Add u").wait()
+
+    first = run(notebook)
+    assert run(notebook) == first and (repo / "a.py").read_text() == "A = 1 Add u Add t Add s\n"
+    git(repo, "checkout", "a.py")
+    assert run(notebook)[0] != first[0]
+
+
+def test_merging_a_fix_does_not_make_its_audit_stale(run, model):
+    model.on("Audit", [read_file("a.py")])
+    model.on("Mend", [append("a.py", "fix")])
+
+    def audit(project):
+        return project.spawn("Audit", read_only=True).wait()
+
+    first = run(audit)
+    run(lambda p: p.spawn("Mend", after=first.id).wait().merge())
+    assert run(audit) == first
+
+
+def test_a_call_that_follows_a_merge_sees_the_merged_code(run, model):
+    model.on("Read", [read_file("a.py")])
+    model.on("Mend", [write_file("a.py", "A = 2\n")])
+
+    def notebook(project, merge):
+        fix = project.spawn("Mend").wait()
+        if merge:
+            fix.merge()
+        return project.spawn("Read", read_only=True).wait()
+
+    assert run(lambda p: notebook(p, False)) != run(lambda p: notebook(p, True))
+
+
+def test_more_work_by_a_dependency_makes_an_answer_stale(run):
+    def notebook(project):
+        return (first := project.spawn("One")), project.spawn("Two", after=first).wait()
+
+    one, two = run(notebook)
+    run(lambda p: p[one.id].send("More").wait())
+    assert run(notebook)[1] != two
+
+
+def test_a_message_that_is_changed_and_changed_back_is_sent(run, model):
+    for colour in ("red", "red", "red", "blue", "red"):
+        run(lambda p, colour=colour: p.spawn("Job", read_only=True).wait().send(colour).wait())
+    assert [request.last for request in model.requests[1:]] == ["red", "blue", "red"]
+
+
+def test_restored_work_is_not_an_answer(run, model):
+    model.on("Job", [write_file("a.py", "2"), Turn("Never.", hold=threading.Event())])
+
+    def stopped(project):
+        job = project.spawn("Job")
+        until(lambda: len(model.requests) == 2)
+        job.cancel()
+        assert project.spawn("Next", after=job.restore()).wait().status == "blocked"
+        return job
+
+    assert run(stopped) != run(lambda p: p.spawn("Job"))
+
+
+def test_a_rerun_takes_the_new_spend_limit(run):
+    def paused(project):
+        with pytest.raises(ja.NeedsYou):
+            (job := project.spawn("Job", spend_limit=0.0001)).wait()
+        return job
+
+    first = run(paused)
+    assert run(lambda p: p.spawn("Job", spend_limit=5).wait()) == first and first.status == "done"
+
+
+def test_a_large_map_run_twice_in_a_row_is_one_map(project, model, monkeypatch):
+    model.on("Row", [Turn("Never.", hold=threading.Event())])
+    monkeypatch.setattr("jupyter_agents.api.kernel.origin", lambda *_: Origin(str(next(runs))))
+    runs = iter(range(9))
+    maps = [project.map("Row {}", range(700), read_only=True) for _ in range(2)]
+    assert maps[0].ids == maps[1].ids
+
+
+def test_a_run_is_judged_by_the_project_as_it_began(run, repo, model):
+    hold = threading.Event()
+    model.on("First", [Turn("Ok.", hold=hold)])
+    model.on("Second", [read_file("a.py")])
+    plan = [{"id": "1", "outcome": "First"}, {"id": "2", "outcome": "Second", "depends_on": "1"}]
+
+    def edited_meanwhile(project):
+        team = project.coordinate("Objective", plan=plan)
+        until(lambda: model.active)
+        write(repo, {"a.py": "A = 2\n"})
+        project.spawn("Other").wait()
+        hold.set()
+        return team.wait()
+
+    first, second = (
+        run(edited_meanwhile),
+        run(lambda p: p.coordinate("Objective", plan=plan).wait()),
+    )
+    assert first != second == run(lambda p: p.coordinate("Objective", plan=plan, max_parallel=9))
+
+
+def test_surveys_are_small_and_go_with_their_instances(project, repo):
+    write(repo, {f"many/{n}": "" for n in range(200)})
+
+    def stored():
+        sizes = "SELECT length(data) FROM shared WHERE data LIKE '{\"stamps%' ORDER BY 1"
+        return [size for (size,) in project.engine.record.query(sizes)]
+
+    first = project.spawn("One").wait()
+    write(repo, {"a.py": "A = 2\n"})
+    second = project.spawn("Two").wait()
+    small, whole = stored()
+    assert small < whole / 20
+    first.delete()
+    project.clean()
+    assert stored() == [small, whole]
+    second.delete()
+    project.clean()
+    assert stored() == []

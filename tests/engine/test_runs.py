@@ -141,6 +141,18 @@ def test_a_run_resumes_and_its_cell_reattaches(project, model, repo):
     assert len(opened(model, "a")) == 2
 
 
+def test_resuming_leaves_a_cancelled_member_alone(project, model, repo):
+    hold = threading.Event()
+    model.on("Do ", [Turn("Ok.", hold=hold)])
+    run = project.coordinate("Objective", plan=[task("a"), task("b")])
+    until(lambda: model.active == 2)
+    run.instances["a"].cancel()
+    project.close()
+    hold.set()
+    with ja.Project(repo, resume=True, **model.settings):
+        assert run.wait().df.status.tolist() == ["cancelled", "done"]
+
+
 def test_cancelling_a_run_cancels_its_team(project, model):
     script(model, "a", [Turn("Never.", hold=threading.Event())])
     run = project.coordinate("Objective", plan=[task("a"), task("b", "a")])

@@ -199,3 +199,13 @@ def test_rerunning_a_task_that_merged_pays_nothing(project, model, repo):
     first.instances[0].undo()
     with ja.Project(repo, ask="never", **model.settings) as again:
         assert again.task("Lead") != first
+
+
+def test_a_failed_lead_stops_its_instances_until_it_is_retried(project, model):
+    hold = threading.Event()
+    model.on("Lead", [spawn("Slow"), Turn("", AWAIT, faults=[400])])
+    model.on("Slow", [Turn("Ok.", hold=hold)])
+    task = project.task("Lead").wait()
+    assert [task.status, *task.df.status] == ["failed", "interrupted"]
+    hold.set()
+    assert [task.retry().wait().status, *task.df.status] == ["done", "done"]

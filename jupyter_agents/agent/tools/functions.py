@@ -9,7 +9,6 @@ import re
 import sys
 import threading
 from collections.abc import Awaitable, Callable
-from concurrent.futures import Future
 from typing import Any, NotRequired, TypedDict
 
 from ...core.errors import ToolError
@@ -17,6 +16,7 @@ from ...core.requests import Action
 from ...core.text import Json, clip, encodable
 from ...store.roles.names import TOOLS
 from ..annotations import adapt, explain
+from ..threads import on_own_thread
 from ..tool import Call, Result, Tool
 
 RESULT_LIMIT = 30_000
@@ -91,18 +91,13 @@ def _arguments(parameters: list[inspect.Parameter], name: str) -> Any:
 
 
 async def _on_thread(cell: contextvars.Context, function: Callable[[Any], Any], given: Any) -> Any:
-    """A daemon thread for each call: one that hangs holds up no other, and no shutdown."""
-    future: Future[Any] = Future()
+    def work() -> Any:
+        try:
+            return cell.copy().run(function, given)
+        except BaseException as error:  # even SystemExit must not reach the engine's loop
+            raise _for_model(error) from None
 
-    def work() -> None:
-        if future.set_running_or_notify_cancel():
-            try:
-                future.set_result(function(given))
-            except BaseException as error:
-                future.set_exception(_for_model(error))
-
-    threading.Thread(target=cell.copy().run, args=[work], daemon=True).start()
-    return await asyncio.wrap_future(future)
+    return await on_own_thread(work)
 
 
 @functools.cache

@@ -118,7 +118,7 @@ def release(managed: Managed) -> Work:
 
 def retire_all(stores: Stores, ids: Sequence[str]) -> dict[str, Work]:
     stored = sorted({id for id in ids if note_path(stores.home, id).exists()})
-    works = {}
+    works: dict[str, Work] = {}
     for start in range(0, len(stored), 100):  # each lock is an open file
         with ExitStack() as locks:
             some = [locks.enter_context(held(stores, id)) for id in stored[start : start + 100]]

@@ -73,6 +73,11 @@ class SharedEdits:
             self._path.unlink(missing_ok=True)
         return self.current()
 
+    def stand(self) -> bool:
+        """Whether the project still has the edits, however much it was edited since."""
+        files = (notes.load(self._path, Edited) or Edited()).files
+        return any(self._read(path) != before for path, (before, _) in files.items())
+
     def _read(self, path: str) -> Entry | None:
         return self._store.objects.add(disk.read(self._store.top, path))
 
