@@ -64,14 +64,15 @@ def soak(folder, model, kills, instances=16, seed=0):
         assert len(project.instances) == len(waves)
         for one in project.instances:
             assert one.status == "done", (one.id, one.status, one.error)
-            ran = Counter(git(repo, "show", f"{one.branch}:ran").split())
-            assert set(ran.values()) == {1}, f"a command ran twice in {one.id}: {ran}"
+            saved = {path: git(repo, "show", f"{one.branch}:{path}") for path in one.files.path}
+            ran = Counter(saved.get("ran", "").split())
+            assert set(ran.values()) <= {1}, f"a command ran twice in {one.id}: {ran}"
             results = one.events.query("kind == 'result'")
             cut = results.text.str.startswith("Outcome unknown")
             unknown += cut.sum()
             for step in results[~cut].itertuples():
                 if step.tool == "write_file":
-                    assert git(repo, "show", f"{one.branch}:{step.subject}") == step.subject[-1]
+                    assert saved[step.subject] == step.subject[-1]
                 elif step.tool == "run_command":
                     assert step.subject.split()[1] in ran, f"{one.id} lost a command's write"
     left = [

@@ -58,7 +58,7 @@ async def answer_calls(host: Host, transcript: Transcript, tools: Mapping[str, T
         else:
             result = await _run(block, call, tools)
         if result is _UNKNOWN:
-            subject = call.subject or transcript.begun.get(call.id, block["name"])
+            subject = call.subject or transcript.begun.get(call.id) or block["name"]
             changes["details"] = {"unknown_outcome": headline(subject, 200)}
         content = result.content
         if isinstance(content, str):
