@@ -1,6 +1,7 @@
 import shutil
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 from repos import git
@@ -9,6 +10,9 @@ from scripts import write_file
 import jupyter_agents as ja
 from jupyter_agents.engine.thread import call
 from jupyter_agents.store import schema
+from jupyter_agents.store.home import project_home
+
+RECORDS = Path(__file__).parents[1] / "records"
 
 
 def test_a_newer_format_is_refused_and_left_alone(project, repo):
@@ -73,3 +77,20 @@ def test_a_copy_of_a_project_starts_its_own_record(project, repo, tmp_path):
     project.spawn("Job").wait()
     with ja.Project(shutil.copytree(repo, tmp_path / "copy")) as copy:
         assert (len(copy.instances), len(project.instances)) == (0, 1)
+
+
+@pytest.mark.parametrize("stored", sorted(RECORDS.glob("*.sql")), ids=lambda path: path.stem)
+def test_every_released_format_opens_whole(stored, repo, model):
+    with closing(sqlite3.connect(project_home(repo) / "record.sqlite")) as record:
+        record.executescript(stored.read_text())
+        (events,) = record.execute("SELECT count(*) FROM events").fetchone()
+    with ja.Project(repo, **model.settings) as p:
+        assert len(ja.Group([*p.instances, *p.tasks, *p.runs]).events) == events
+        assert (p["merged"].status, p["merged"].check_passed) == ("merged", True)
+        assert p["merged"].files.path.tolist() == ["a.py"] and p["merged"].citations.valid.all()
+        assert p["typed"].value == {"lines": 1} and p.instances.cost > 0 and p.grants
+        assert p["task"].report == "Led." and p["task"].plan.instances[0] == p["task"].instances.ids
+        assert p["run"].plan.status.tolist() == ["done"]
+        # The server refuses its thinking block unless all before it is as it was.
+        assert p.resume() == [p["interrupted"]] and p["interrupted"].wait().status == "done"
+        assert "B = 1" in model.requests[0].results[0] and model.requests[0].blocks("thinking")
