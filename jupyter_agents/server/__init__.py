@@ -13,7 +13,7 @@ def _load_jupyter_server_extension(app: ServerApp) -> None:
         r"projects/(\w+)/(\w+)": CallHandler,
         "feed": FeedHandler,
     }
-    app.web_app.add_handlers(
+    app.web_app.add_handlers(  # type: ignore[no-untyped-call]
         ".*$",
         [(url_path_join(app.base_url, "jupyter-agents", path), routes[path]) for path in routes],
     )

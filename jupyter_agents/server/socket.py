@@ -26,7 +26,7 @@ class Wishes(msgspec.Struct):
     unsaved: list[str] = []  # open documents with unsaved edits, as the file browser names them
 
 
-class FeedHandler(WebSocketMixin, WebSocketHandler, JupyterHandler):  # type: ignore[misc]
+class FeedHandler(WebSocketMixin, WebSocketHandler, JupyterHandler):
     @ws_authenticated
     async def get(self, *args: Any, **kwargs: Any) -> None:
         await require(self, "read")

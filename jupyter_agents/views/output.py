@@ -111,6 +111,11 @@ def _outline(data: Json) -> object:
 def _batch_outputs() -> list[Output]:
     """A batch runner listens only while a cell runs, so these catch up as each cell ends."""
     outputs: list[Output] = []
+
+    def catch_up(_: object) -> None:
+        for output in outputs:
+            output.catch_up()
+
     shell: Any = get_ipython()
-    shell.events.register("post_run_cell", lambda _: [output.catch_up() for output in outputs])
+    shell.events.register("post_run_cell", catch_up)
     return outputs

@@ -53,7 +53,6 @@ class Pulse:
     async def _check(self) -> None:
         await on_engine(self._engine.recover(unless_within=CHECK_SECONDS))
         await on_engine(self._engine.commands.refresh_pulls())
-        await on_engine(self._engine.commands.refresh_pulls())
         before, self._count = (
             self._count,
             self._record.query("SELECT count(*) FROM instances")[0][0],

@@ -15,8 +15,8 @@ from .rows import AWAITS_REVIEW, members_of, requests_of, row, sibling_rows, tot
 SECTIONS = ("needs_you", "running", "done")
 _MENUS = ("status", "team", "pr", "role", "agent")
 _SECTION = f"""CASE
-    WHEN status IN ('needs_you', 'needs_review', 'failed', 'interrupted') OR {AWAITS_REVIEW}
-        OR (status = 'planned' AND kind = 'run')
+    WHEN status IN ('needs_you', 'needs_review', 'failed', 'blocked', 'interrupted')
+        OR {AWAITS_REVIEW} OR (status = 'planned' AND kind = 'run')
         OR (kind != 'instance' AND id IN (
             SELECT parent FROM instances WHERE status = 'needs_you' AND parent IS NOT NULL))
     THEN 'needs_you'

@@ -53,10 +53,11 @@ def _entries(event: Event) -> Iterator[Json]:
             }
         case "answer":
             verdict = "Approved" if data["approved"] else "Denied"
+            asked = headline(data["summary"].partition("\n")[0], 300)
             said = f" — {data['text']}" if data["text"] else ""
             yield {
                 "kind": "note",
-                "text": _text(f"{verdict}: {headline(data['summary'], 300)}{said}"),
+                "text": _text(f"{verdict}: {asked}{said}"),
             }
         case "check":
             yield {

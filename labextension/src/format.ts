@@ -9,6 +9,10 @@ export const isBusy = ({ status, kind }: Row) =>
 export const awaitsReview = (row: Row) =>
   ["done", "needs_review"].includes(row.status) && row.changed > 0 && row.isolation !== "shared";
 
+/** It changes whenever one of the rows, or an instance of one, does. */
+export const latestRev = (rows: Row[]): number =>
+  Math.max(0, ...rows.map((row) => Math.max(row.rev, latestRev(row.children ?? []))));
+
 export const spaced = (name: string) => name.replaceAll("_", " ");
 
 export const sentence = (name: string) => name[0].toUpperCase() + spaced(name.slice(1));

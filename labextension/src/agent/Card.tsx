@@ -2,7 +2,7 @@
 
 import { useState } from "preact/hooks";
 import { Changes } from "../diff/Changes";
-import { awaitsReview, isBusy, money, number } from "../format";
+import { awaitsReview, isBusy, latestRev, money, number } from "../format";
 import { useCall, useDoer, useQuery } from "../hooks";
 import { Button, Pending, type Tab, Tabs } from "../parts/controls";
 import { Elapsed, Scripted, StatusLabel, Tags, toneOf } from "../parts/facts";
@@ -44,7 +44,7 @@ function Card({ agent, inRow }: { agent: Agent; inRow?: boolean }) {
       content: (
         <Changes
           ids={[agent.id]}
-          version={agent.rev}
+          version={latestRev([agent])}
           comments={agent.kind === "run" ? undefined : recipientOf(agent)}
           onMerge={
             awaitsReview(agent) && !agent.parent

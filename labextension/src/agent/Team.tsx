@@ -1,6 +1,6 @@
 /** The instances of a task or a run: its plan, their rows, their messages and their cost. */
 
-import { counted, groupBy, isBusy, money } from "../format";
+import { counted, groupBy, isBusy, latestRev, money } from "../format";
 import { useCall } from "../hooks";
 import { Fold, Pending } from "../parts/controls";
 import { StatusLabel } from "../parts/facts";
@@ -80,8 +80,7 @@ function Plan({ agent, opening }: { agent: Agent; opening: Opening }) {
 }
 
 export function Messages({ agent }: { agent: Agent }) {
-  const version = Math.max(agent.rev, ...agent.children.map((child) => child.rev));
-  return <TeamMessages teams={[agent.team ?? agent.id]} version={version} />;
+  return <TeamMessages teams={[agent.team ?? agent.id]} version={latestRev([agent])} />;
 }
 
 export function TeamMessages({ teams, version }: { teams: string[]; version: number }) {

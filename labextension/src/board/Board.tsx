@@ -5,7 +5,7 @@ import { ClashNotices } from "../agent/Notices";
 import { Requests } from "../agent/Requests";
 import { headcount, RowLine } from "../agent/Rows";
 import { TeamMessages } from "../agent/Team";
-import { number, sentence } from "../format";
+import { latestRev, number, sentence } from "../format";
 import { useQuery } from "../hooks";
 import { Button, Fold, Pending } from "../parts/controls";
 import { Text } from "../parts/fields";
@@ -91,13 +91,7 @@ export function BoardView({ openId, onOpen, onNew }: Props) {
       </div>
       {filters?.team && (
         <Fold open class="ja-team-messages" summary={<b>Messages</b>}>
-          <TeamMessages
-            teams={filters.team}
-            version={Math.max(
-              ...rows.flatMap((row) => [row, ...(row.children ?? [])]).map((row) => row.rev),
-              0,
-            )}
-          />
+          <TeamMessages teams={filters.team} version={latestRev(rows)} />
         </Fold>
       )}
       <div class={dense ? "ja-sections ja-dense" : "ja-sections ja-tiles"}>

@@ -50,8 +50,9 @@ function isInView(request: string): boolean {
   return (
     !document.hidden &&
     boxes.some((box) => {
-      const { top, bottom, height } = box.getBoundingClientRect();
-      return height > 0 && bottom > 0 && top < innerHeight;
+      const { left, width, top, bottom } = box.getBoundingClientRect();
+      const shows = (y: number) => box.contains(document.elementFromPoint(left + width / 2, y));
+      return shows(top + 5) || shows(bottom - 5);
     })
   );
 }
