@@ -1,4 +1,7 @@
-"""What we cost the user's own kernel: to import, while agents stream, and at rest."""
+"""What we cost the user's own kernel: to import, while agents stream, and at rest.
+
+The cards are fed over the widget's comm, the carrier that costs the kernel most.
+"""
 
 import statistics
 import subprocess
@@ -34,13 +37,6 @@ def cell() -> int:
     return sum(n * n % 7 for n in range(20_000_000))
 
 
-def watched(handle: object) -> object:
-    """A card that is fed over the widget's comm, the carrier that costs the kernel most."""
-    widget = handle.widget
-    widget._wanted = [widget._own_key]  # as the browser does
-    return widget
-
-
 def streaming() -> None:
     print("A pure-Python cell while 16 agents stream 50 deltas a second, cards showing")
     with scripted(STREAMING) as project:
@@ -48,7 +44,7 @@ def streaming() -> None:
         for _ in range(3):
             alone = seconds(cell)
             group = project.map("Stream {}", range(16), read_only=True, fresh=True)
-            cards = [watched(one) for one in group]
+            cards = [one.widget for one in group]
             time.sleep(1)
             ratios.append(seconds(cell) / alone)
             assert set(group.df.status) == {"running"}
@@ -61,7 +57,7 @@ def streaming() -> None:
 def idle() -> None:
     print("An idle project with 100 cards showing")
     with scripted() as project:
-        cards = [watched(one) for one in project.map("Job {}", range(100), read_only=True).wait()]
+        cards = [one.widget for one in project.map("Job {}", range(100), read_only=True).wait()]
         time.sleep(6)
         began = time.process_time()
         time.sleep(10)

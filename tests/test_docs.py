@@ -1,5 +1,6 @@
 """Every example in the docs runs, and every link leads somewhere."""
 
+import inspect
 import re
 from pathlib import Path
 
@@ -38,3 +39,10 @@ def test_links_lead_somewhere(page):
 
 def test_the_public_names_exist():
     assert all(getattr(ja, name).__name__ == name for name in ja.__all__)
+
+
+def test_the_reference_names_every_option():
+    reference = (ROOT / "docs/reference.md").read_text()
+    names = {*inspect.signature(ja.spawn).parameters, *inspect.signature(ja.Project).parameters}
+    assert {"read_only", "max_parallel"} < names
+    assert [name for name in names - {"path"} if f"`{name}`" not in reference] == []

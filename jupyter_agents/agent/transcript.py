@@ -45,7 +45,7 @@ class Transcript:
         # Stored, because thinking blocks are bound to them even across an upgrade.
         with self._record.transaction():
             self.add("prompt", {"digest": self._record.share({"system": system, "tools": tools})})
-            self.add("message", {"text": opening, "source": "brief"})
+            self.add("message", {"text": opening, "source": "brief"}, activity="Thinking")
 
     def take_mail(self) -> None:
         for letter in self._inbox.deliver():

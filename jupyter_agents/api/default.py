@@ -8,6 +8,7 @@ from .group import Group
 from .instance import Instance
 from .project import Project
 from .run import Run
+from .signatures import like
 from .task import Task
 
 _chosen: Project | None = None
@@ -32,21 +33,21 @@ def project() -> Project:
     return Project.opened(None if root in (Path.home().resolve(), Path(root.anchor)) else root)
 
 
+@like(Project.spawn)
 def spawn(outcome: str, **options: Any) -> Instance:
     return project().spawn(outcome, **options)
 
 
+@like(Project.map)
 def map(template: str, rows: Any, **options: Any) -> Group:
     return project().map(template, rows, **options)
 
 
+@like(Project.task)
 def task(prompt: str, **options: Any) -> Task:
     return project().task(prompt, **options)
 
 
+@like(Project.coordinate)
 def coordinate(objective: str, **options: Any) -> Run:
     return project().coordinate(objective, **options)
-
-
-for _function in (spawn, map, task, coordinate):
-    _function.__doc__ = getattr(Project, _function.__name__).__doc__

@@ -28,6 +28,7 @@ from .instance import Instance
 from .request import Request, respond
 from .roles import Roles
 from .run import Run, as_tasks
+from .signatures import with_keywords
 from .task import Task
 
 if TYPE_CHECKING:
@@ -36,6 +37,7 @@ if TYPE_CHECKING:
 Folder = str | os.PathLike[str] | None
 
 _KINDS: dict[str, type[Instance | Task | Run]] = {"instance": Instance, "task": Task, "run": Run}
+_DEFAULTS = {k: v for k, v in Settings().trait_values().items() if k != "resume_on_open"}
 _AT_ONCE = 200  # a larger map is recorded after the call returns
 _open: dict[Engine, "Project"] = {}
 _opening = threading.RLock()
@@ -66,6 +68,7 @@ class Project(Settings):
 
     engine: Engine
 
+    @with_keywords(_DEFAULTS)
     def __new__(
         cls, path: Folder = None, *, resume: bool | None = None, **settings: Any
     ) -> "Project":
@@ -77,6 +80,7 @@ class Project(Settings):
                 project._attach(engine)
             return _open[engine]
 
+    @with_keywords(_DEFAULTS)
     def __init__(self, path: Folder = None, *, resume: bool | None = None, **settings: Any) -> None:
         self.apply(settings if resume is None else settings | {"resume_on_open": resume})
         call(self.engine.open())
@@ -119,6 +123,7 @@ class Project(Settings):
         """The run of the cell or script that is calling."""
         return kernel.origin(self.path, self.engine.presence.name)
 
+    @with_keywords(spawning.OPTIONS)
     def spawn(self, outcome: str, **options: Any) -> Instance:
         """Start an instance on an outcome, and return at once.
 
@@ -141,6 +146,7 @@ class Project(Settings):
         """
         return Instance(self, self.spawn_each([{"outcome": outcome}], options).result()[0])
 
+    @with_keywords(spawning.OPTIONS)
     def map(self, template: str, rows: Any, **options: Any) -> Group:
         """Start an instance for each row, with `{column}` filled in. It takes spawn's options.
 

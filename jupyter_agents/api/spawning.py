@@ -2,7 +2,7 @@
 
 import hashlib
 import inspect
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
@@ -23,14 +23,15 @@ from .handle import Handle
 if TYPE_CHECKING:
     from .project import Project
 
-OPTIONS = (
-    *("goal", "sub_tasks", "done_when", "path_scope", "isolation", "read_only", "step_id", "name"),
-    *("role", "model", "check", "after", "data", "returns", "tools", "team"),
-    *("agent", "resources", "spend_limit", "fresh"),
-)
+OPTIONS: Json = {
+    "goal": None, "sub_tasks": (), "done_when": None, "path_scope": None, "isolation": None,
+    "read_only": False, "step_id": None, "name": None, "role": None, "model": None,
+    "check": None, "after": (), "data": None, "returns": None, "tools": (), "agent": None,
+    "team": None, "resources": None, "spend_limit": None, "fresh": False,
+}
 
 
-def refuse_unknown(options: Iterable[str], known: Sequence[str]) -> None:
+def refuse_unknown(options: Iterable[str], known: Collection[str]) -> None:
     for name in options:
         if name not in known:
             raise TypeError(unknown("option", name, known))
