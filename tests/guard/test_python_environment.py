@@ -10,6 +10,8 @@ import pytest
 from repos import commit, write
 from shells import both_ways, runner
 
+from jupyter_agents.workspace.sandbox import sandbox_problem
+
 KERNEL = """
 import sys
 from shells import checkout_of, runner
@@ -38,6 +40,27 @@ def build_editable(folder, config_settings=None, metadata_directory=None):
 PYPROJECT = """
 project = {name = "sample", version = "1", requires-python = ">=3.11"}
 build-system = {requires = [], build-backend = "backend", backend-path = ["."]}
+"""
+COMPILED = {
+    "mesonpy": {
+        "meson.build": """project('sample', 'c')
+py = import('python').find_installation(pure: false)
+py.extension_module('_fast', 'fast.c', install: true, subdir: 'sample')
+py.install_sources('src/sample/__init__.py', subdir: 'sample')
+""",
+    },
+    "scikit_build_core.build": {
+        "CMakeLists.txt": """cmake_minimum_required(VERSION 3.18)
+project(sample LANGUAGES C)
+find_package(Python COMPONENTS Interpreter Development.Module REQUIRED)
+python_add_library(_fast MODULE fast.c WITH_SOABI)
+install(TARGETS _fast DESTINATION sample)
+""",
+    },
+}
+EXTENSION = """#include <Python.h>
+static PyModuleDef module = {PyModuleDef_HEAD_INIT, "_fast"};
+PyMODINIT_FUNC PyInit__fast(void) { return PyModuleDef_Init(&module); }
 """
 WHERE = "-c 'import sample; print(sample.__file__)'"
 
@@ -123,6 +146,30 @@ def test_installing_never_touches_the_users_environment(checkout, repo, sandbox,
     text = users.run(f"({install.format(prefix=users.prefix)}) && where", sandbox)
     assert text.endswith(f"{checkout.root}/lib/sample/__init__.py\n"), text
     assert {f: c for f, c in users.content().items() if f.suffix != ".pyc"} == before
+
+
+@pytest.mark.parametrize("backend", COMPILED)
+def test_a_compiled_project_gives_the_workspaces_code_and_is_not_rebuilt(
+    checkout, repo, backend, monkeypatch
+):
+    pytest.importorskip(backend)
+    monkeypatch.setenv("PATH", sysconfig.get_path("scripts"), prepend=":")
+    if not all(map(shutil.which, ("cc", "cmake", "ninja"))):
+        pytest.skip("needs a C compiler, CMake and Ninja")
+    pyproject = f"""project = {{name = "sample", version = "1"}}
+build-system = {{requires = [], build-backend = "{backend}"}}
+tool.scikit-build = {{build-dir = "build", editable.rebuild = true}}
+"""
+    files = {"pyproject.toml": pyproject, "fast.c": EXTENSION, **COMPILED[backend]}
+    for root in (repo, checkout.root):
+        write(root, files | {"src/sample/__init__.py": "from . import _fast"})
+    users = UsersEnvironment(checkout)
+    (pip,) = Path(sysconfig.get_path("stdlib")).glob("ensurepip/_bundled/pip-*.whl")
+    install = [users.python, pip / "pip", "install", "--no-index", "--no-build-isolation", "-e"]
+    subprocess.run([*install, repo], check=True)
+    write(repo, {"fast.c": "does not compile"})
+    for sandbox in {not sandbox_problem(), False}:
+        assert users.run("where", sandbox) == f"{checkout.root}/src/sample/__init__.py\n"
 
 
 def test_installed_packages_shadow_the_kernels_and_outlast_the_shell(checkout):

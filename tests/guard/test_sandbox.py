@@ -196,3 +196,14 @@ def test_a_missing_or_broken_sandbox_is_explained(tmp_path, script, advice):
     code = f"import {sandbox_module.__name__} as s; print(s.sandbox_problem())"
     env = os.environ | {"PATH": str(tmp_path)}
     assert advice in subprocess.check_output([sys.executable, "-c", code], env=env, text=True)
+
+
+@needs_sandbox
+def test_a_program_that_a_folder_on_the_path_links_to_can_be_run(checkout, tmp_path, monkeypatch):
+    write(tmp_path, {"opt/tool": "#!/bin/sh\necho ran", "opt/notes": "private"})
+    (tmp_path / "opt/tool").chmod(0o755)
+    (tmp_path / "links").mkdir()
+    for name in ("tool", "notes"):
+        (tmp_path / "links" / name).symlink_to(f"../opt/{name}")
+    monkeypatch.setenv("PATH", str(tmp_path / "links"), prepend=":")
+    assert runner(checkout)(f"tool; ls {tmp_path}/opt").output == "ran\ntool\n"

@@ -1,6 +1,7 @@
 """Bringing what no version holds, such as data and installed packages, into a workspace."""
 
 import os
+import re
 import shutil
 import stat
 from collections.abc import Iterable, Iterator, Sequence
@@ -22,6 +23,12 @@ MOST_LINKS = 10_000  # for one input; the folders beyond are linked whole
 LARGEST_COPY = 10 * 2**20
 MOST_COPIED = 50 * 2**20
 SMALL_ENVIRONMENT = 200  # files
+# Builds and test runs write these again in place, which a read-only link would stop.
+_GENERATED = re.compile(
+    r"\.(pyi?|c|cpp|h|mo|lock)$|(^|/)(htmlcov/|(coverage|junit)\.(xml|json|lcov)$)"
+)
+# Such a folder is set up to compile the user's sources, and not the workspace's.
+_BUILD_MARKS = {"CMakeCache.txt", "meson-private"}
 
 
 class Laid(Struct):
@@ -35,7 +42,7 @@ class Laid(Struct):
 class Layer:
     """Lays each input as real folders of links, so that new files can go beside the old.
 
-    Unless they are `protected`, small files are copied.
+    Small files are copied: all of them, or where links are `protected`, the generated ones.
     """
 
     def __init__(
@@ -43,7 +50,7 @@ class Layer:
     ) -> None:
         self._top, self._files, self._laid, self._named = top, files, laid, named
         self._protected = protected
-        self._room = 0 if protected else MOST_COPIED - sum(size for size, _ in laid.copied.values())
+        self._room = MOST_COPIED - sum(size for size, _ in laid.copied.values())
 
     def lay(self, input: str) -> None:
         paths = [input]
@@ -58,6 +65,8 @@ class Layer:
                     continue
                 if source.is_dir() and (path == input or not source.is_symlink()):
                     names = os.listdir(source)
+                    if _BUILD_MARKS.intersection(names) and not disk.within(path, self._named):
+                        continue
                     if there or (len(paths) + len(names) <= MOST_LINKS and self._opens(source)):
                         disk.make_folder(self._files, path)
                         paths += filter(self._wanted, (f"{path}/{name}" for name in names))
@@ -81,10 +90,17 @@ class Layer:
     def _secrets(self) -> Iterable[str]:
         return filter(is_secret_file, self._named)
 
+    def _is_generated(self, path: str) -> bool:
+        # Not through a link, which may lead to what the sandbox hides.
+        return bool(_GENERATED.search(path)) and (
+            (self._top / path).resolve() == self._top.resolve() / path
+        )
+
     def _copy(self, path: str) -> bool:
+        if self._protected and not self._is_generated(path):
+            return False
         found = (self._top / path).stat()
-        fits = not self._protected and found.st_size <= min(LARGEST_COPY, self._room)
-        if not fits or not stat.S_ISREG(found.st_mode):
+        if found.st_size > min(LARGEST_COPY, self._room) or not stat.S_ISREG(found.st_mode):
             return False
         disk.make_folder(self._files, path.rpartition("/")[0])
         copy = Path(shutil.copy2(self._top / path, self._files / path)).stat()

@@ -96,6 +96,10 @@ def editable_sources() -> list[Path]:
     for to in (to for table in startup.finder_tables() for to in table.values()):
         for path in map(Path, [to] if isinstance(to, str) else to):
             found += [path.parent] if path.name == "__init__.py" else [path, Path(f"{path}.py")]
+    for build in filter(None, map(startup.meson_build, sys.meta_path)):
+        with suppress(OSError):
+            source = startup.meson_info(build, "meson-info")["directories"]["source"]
+            found += [Path(build), Path(source)]
     return [path for path in found if path.is_absolute()]
 
 

@@ -79,7 +79,22 @@ class View:
         self.add("read", [*layer.installation(), *layer.editable_sources(), *inputs])
         folders = (*_PRIVATE, tempfile.gettempdir(), jupyter_runtime_dir())
         self.add("hidden", [Path.home(), *map(Path, folders), *_named_by(_NAMED_PRIVATE)])
+        self.add("read", self._linked_programs())
         self.add("hidden", [user_home(), *_connection_files()])
+
+    def _linked_programs(self) -> list[Path]:
+        """Those that a private folder on PATH, such as ~/bin, only links to."""
+        private = {path for path, access in self.entries.items() if access == "hidden"}
+        folders = (path for path in _on_path() if private.intersection(path.resolve().parents))
+        links = (path for folder in folders for path in folder.glob("*") if os.path.islink(path))
+        return [
+            link
+            for link in links
+            if os.path.isfile(link)
+            and os.access(link, os.X_OK)
+            and self.around(real := link.resolve()) == "hidden"
+            and not is_secret_file(str(real))
+        ]
 
     def secrets_in(self, folders: Iterable[Path]) -> list[Path]:
         tops = {folder.resolve() for folder in folders if os.path.isdir(folder)}
@@ -102,9 +117,13 @@ def sockets() -> Iterator[Path]:
                 yield Path("/", name).resolve()
 
 
+def _on_path() -> Iterator[Path]:
+    return filter(Path.is_absolute, map(Path, os.get_exec_path()))
+
+
 def _programs() -> Iterator[Path]:
     """The folders on PATH, with the libraries that installers put beside them."""
-    for folder in filter(Path.is_absolute, map(Path, os.get_exec_path())):
+    for folder in _on_path():
         yield folder
         if folder.name == "bin" and folder.parent != Path.home():
             yield from (folder.with_name(name) for name in ("lib", "libexec"))

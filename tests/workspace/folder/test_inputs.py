@@ -81,3 +81,24 @@ def test_an_environment_that_nobody_ignored_is_linked(desk, repo):
     checkout = desk.start()
     assert (checkout.root / "venv").is_symlink()
     assert "venv" not in git(repo, "ls-tree", checkout.work.base)
+
+
+def test_what_builds_generate_can_be_written_again(either, repo):
+    write(repo, {".gitignore": "data/\n_version.py\n", "pkg/_version.py": "1", "pkg/m.py": ""})
+    checkout = either.start()
+    assert not (checkout.root / "pkg/_version.py").is_symlink()
+    assert either.save(checkout).artifacts == ()
+    assert either.save(checkout, {"pkg/_version.py": "22"}).files == ()
+    assert (repo / "pkg/_version.py").read_text() == "1"
+
+
+def test_a_link_to_code_elsewhere_is_not_copied_past_the_sandbox(desk, repo, tmp_path):
+    write(tmp_path, {"private/settings.py": ""})
+    (repo / "data/settings.py").symlink_to(tmp_path / "private/settings.py")
+    assert (desk.start().root / "data/settings.py").is_symlink()
+
+
+@pytest.mark.parametrize("mark", ["CMakeCache.txt", "meson-private/coredata.dat"])
+def test_a_build_folder_that_compiles_the_users_sources_is_left_out(desk, repo, mark):
+    write(repo, {f"outputs/release/{mark}": "", "outputs/plot.png": ""})
+    assert [path.name for path in (desk.start().root / "outputs").iterdir()] == ["plot.png"]
