@@ -154,11 +154,12 @@ def erase(path: Path) -> None:
         return
     try:
         shutil.rmtree(path)
-    except PermissionError:  # some tools leave read-only folders
-        path.chmod(0o700)
-        for inner in path.iterdir():
-            erase(inner)
-        path.rmdir()
+    except (PermissionError, FileNotFoundError):  # it is read-only, or another erases it too
+        with suppress(FileNotFoundError):
+            path.chmod(0o700)
+            for inner in path.iterdir():
+                erase(inner)
+            path.rmdir()
 
 
 def size(folder: Path) -> int:

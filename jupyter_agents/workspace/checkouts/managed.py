@@ -149,9 +149,10 @@ class Managed:
         note = self.note
         if not self.intact:
             return Scan(self.edits_of(self.head), [])
-        found = scan(
-            self.store, self.site, self.base, note.present, set(note.snapshot.inputs), note.laid
-        )
+        # An artifact stays one, even if the rule that ignored it was out of scope and is gone.
+        scope = self.scope
+        apart = {*note.snapshot.inputs, *(p for p in note.artifacts if not disk.within(p, scope))}
+        found = scan(self.store, self.site, self.base, note.present, apart, note.laid)
         return found._replace(edits=self.edits_of(note.aside)) if note.aside else found
 
     def edits_of(self, version: str) -> Edits:
@@ -241,7 +242,8 @@ class Managed:
         disk.erase(self.scratch)
 
     def _unshelve(self) -> None:
-        shelved = (path for path, _ in disk.walk(self.shelf))
+        # Only to where `scan` looks. The rest follow when the workspace is completed.
+        shelved = (p for p, _ in disk.walk(self.shelf) if disk.within(p, self.note.present))
         paths = [path for path in shelved if not os.path.lexists(self.files / path)]
         self.note.artifacts += paths
         self.update()  # first, so that no kill can leave them where nobody looks
