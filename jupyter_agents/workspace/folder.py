@@ -161,8 +161,8 @@ class Folder:
         def stands() -> bool:
             if isinstance(change, Work):
                 return SharedEdits(self._stores, change).stand()
-            receipt = receipts.receipt_for(self._stores.home, change)
-            return receipt is not None and receipts.stands(self._stores, receipt)
+            standing = receipts.standing(self._stores, change.receipt["id"])
+            return any(receipt.key == change.receipt["key"] for receipt in standing)
 
         return await asyncio.to_thread(stands)
 
@@ -207,6 +207,9 @@ class Folder:
     async def fetch(self, work: Work) -> list[Path]:
         """Copy the artifacts into the project, overwriting nothing."""
         return await asyncio.to_thread(artifacts.fetch, self._stores, work)
+
+    async def unfetched(self, work: Work) -> list[str]:
+        return await asyncio.to_thread(artifacts.unfetched, self._stores, work)
 
     async def branches(self) -> list[Json]:
         return await asyncio.to_thread(branches.describe, self._stores)

@@ -64,7 +64,8 @@ def _merge_series(stores: Stores, items: Sequence[Wanted], commit: bool) -> list
             results[index] = part
             continue
         try:
-            made = destination.take(part.base, part.theirs, item.message)
+            message = f"{item.message}\n\n{part.receipt.trailer}"
+            made = destination.take(part.base, part.theirs, message)
             receipts[index] = replace(part.receipt, commit=made)
         except (Overlap, MergeConflict) as error:
             results[index] = _explained(error, committing=bool(destination.git))

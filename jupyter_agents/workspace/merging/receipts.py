@@ -1,18 +1,21 @@
 """What each merge did, kept for undoing it and for telling what is left to merge."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct
 
+from ...core.errors import Refused
 from ...core.text import encodable
 from ...core.work import Merged
 from .. import disk, notes
-from ..versions import refs
 from ..versions.objects import Entry
 from ..versions.plain_store import PlainStore
+from ..versions.snapshot import capture
 from ..versions.stores import Stores
-from .threeway import merge_entry
+from . import traces
+from .renames import renames
 
 
 class Receipt(Struct, frozen=True):
@@ -24,6 +27,11 @@ class Receipt(Struct, frozen=True):
     files: dict[str, tuple[Entry | None, Entry | None]]  # the user's exact bytes, before and after
     commit: str | None
     complete: bool
+
+    @property
+    def trailer(self) -> str:
+        """A line of its commit's message, by which it is known after a rebase or a squash."""
+        return f"Agents-Merge: {self.id}-{self.key}"
 
     def path(self, home: Path) -> Path:
         return home / "merges" / self.id / f"{self.key}.json"
@@ -50,23 +58,45 @@ def exact_store(stores: Stores, prefix: str) -> PlainStore:
     return PlainStore(stores.root, stores.home, prefix)
 
 
-def stands(stores: Stores, receipt: Receipt) -> bool:
-    """Whether the project still has the merge, however much it was edited since."""
-    store = exact_store(stores, receipt.prefix)
-    held, lacking = 0, 0
-    for path, (before, after) in receipt.files.items():
-        now = store.objects.add(disk.read(store.top, path))
-        again, clean = merge_entry(store.objects, path, (before, now, after))
-        held += clean and again == now
-        lacking += clean and again != now
-    if len(receipt.files) in (held, lacking):
-        return held == len(receipt.files)
-    return not receipt.commit or refs.is_ancestor(stores.git, receipt.commit, "HEAD")
-
-
 def standing(stores: Stores, id: str, trusted: Iterable[Merged] = ()) -> list[Receipt]:
+    """The merges that the project still has, however much it was edited since. Oldest first."""
     keys = {merged.receipt["key"] for merged in trusted}
-    return [r for r in receipts_of(stores.home, id) if r.key in keys or stands(stores, r)]
+    kept: list[Receipt] = []
+    built_on: set[str] = set()  # a follow-up may well take back what came before it
+    for receipt in reversed(receipts_of(stores.home, id)):
+        if receipt.key in keys or built_on >= receipt.files.keys() or _stands(stores, receipt):
+            kept.append(receipt)
+            built_on.update(receipt.files)
+    return kept[::-1]
+
+
+def _stands(stores: Stores, receipt: Receipt) -> bool:
+    if receipt.commit:
+        with suppress(Refused):  # git no longer has the commit, so only the files can tell
+            if traces.in_history(stores.git, receipt.commit, receipt.trailer):
+                return True
+            found = _in_files(stores, receipt)  # `git reset --soft` leaves it there
+            return True in found and False not in found
+    return left_a_trace(stores, receipt)
+
+
+def left_a_trace(stores: Stores, receipt: Receipt) -> bool:
+    """Whether the user's files have anything of the merge, even edited or renamed."""
+    if _in_files(stores, receipt) - {False}:
+        return True
+    if added := [path for path, (before, _) in receipt.files.items() if not before]:
+        with suppress(Refused):  # its base is no longer stored
+            store = stores.of(receipt.base)
+            merged = unmerged_base(stores, receipt.base, [receipt])
+            moved = renames(store.objects, store.objects.changes(merged, capture(store).version))
+            return not moved.keys().isdisjoint(added)
+    return False
+
+
+def _in_files(stores: Stores, receipt: Receipt) -> set[bool | None]:
+    store = exact_store(stores, receipt.prefix)
+    now = {path: store.objects.add(disk.read(store.top, path)) for path in receipt.files}
+    return traces.found(store.objects, receipt.files, now)
 
 
 def unmerged_base(stores: Stores, base: str, receipts: Iterable[Receipt]) -> str:

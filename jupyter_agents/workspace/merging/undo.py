@@ -11,7 +11,8 @@ from ..versions.objects import Changes
 from ..versions.stores import Stores
 from .destination import Destination
 from .landing import project_lock
-from .receipts import Receipt, exact_store, receipt_for, stands
+from .receipts import Receipt, exact_store, left_a_trace, receipt_for, standing
+from .wording import listed
 
 
 def undo(stores: Stores, merged: Merged) -> None:
@@ -20,14 +21,19 @@ def undo(stores: Stores, merged: Merged) -> None:
             advice = f" `git revert {merged.commit[:12]}` still works." if merged.commit else ""
             raise Refused(f"This merge was undone already, or is too old to undo.{advice}")
         if receipt.commit:
-            _revert_commit(stores, receipt, receipt.commit)
+            changed = _revert_commit(stores, receipt, receipt.commit)
         else:
-            revert_files(stores, receipt.prefix, receipt.files)
+            changed = revert_files(stores, receipt.prefix, receipt.files)
+        if not changed and left_a_trace(stores, receipt):
+            raise Refused(
+                f"What the merge brought to {listed(merged.files)} was moved or rewritten since, "
+                "so nothing was undone. Take it out by hand."
+            )
         receipt.path(stores.home).unlink()
 
 
-def revert_files(stores: Stores, prefix: str, files: Changes) -> None:
-    """Take back uncommitted changes, keeping what was edited around them since."""
+def revert_files(stores: Stores, prefix: str, files: Changes) -> bool:
+    """Take back uncommitted changes, keeping what was edited around them. False if none were."""
     store = exact_store(stores, prefix)
     derive = store.objects.derive
     before, after = (derive(None, {p: pair[side] for p, pair in files.items()}) for side in (0, 1))
@@ -35,18 +41,21 @@ def revert_files(stores: Stores, prefix: str, files: Changes) -> None:
     destination = Destination(stores, store, commit=False, start=now)
     with _refusing():
         destination.take(after, before, "")
-    destination.land(destination.files())
+    (step,) = destination.files()
+    destination.land([step])
+    return bool(step)
 
 
-def _revert_commit(stores: Stores, receipt: Receipt, commit: str) -> None:
+def _revert_commit(stores: Stores, receipt: Receipt, commit: str) -> bool:
     git = stores.git
     destination = Destination(stores, git, commit=True)
     holders = refs.holders(git, commit)
-    if not refs.is_ancestor(git, commit, destination.start) and not stands(stores, receipt):
+    here = refs.is_ancestor(git, commit, destination.start)
+    if not here and receipt not in standing(stores, receipt.id):
         if holders:
             branch = holders[0].removeprefix(refs.BRANCHES)
             raise Refused(f"The merge is on {branch}, not here. Switch to it, then undo.")
-        return
+        return False
     _, parent, message = git.objects.commit(commit)
     assert parent
     subject = message.partition("\n")[0]
@@ -59,6 +68,7 @@ def _revert_commit(stores: Stores, receipt: Receipt, commit: str) -> None:
         if path in receipt.files and receipt.files[path][1] == now:
             step[path] = (now, receipt.files[path][0])
     destination.land([step])
+    return bool(step)
 
 
 @contextmanager
