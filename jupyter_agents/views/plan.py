@@ -9,7 +9,7 @@ from ..core.text import Json, headline, visible
 from .theme import BORDER, FONT, MUTED, PAPER, TEXT, status_colour
 from .words import status_label
 
-WIDTH, HEIGHT, GAP_X, GAP_Y, MARGIN = 184, 62, 40, 14, 2
+WIDTH, HEIGHT, GAP_X, GAP_Y, MARGIN = 200, 62, 40, 14, 2
 
 
 def graph(steps: Sequence[Json]) -> str:

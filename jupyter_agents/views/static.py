@@ -30,7 +30,8 @@ def agent(data: Json) -> str:
         data["graph"] and f'<div style="overflow-x:auto;margin-top:6px">{data["graph"]}</div>',
         _table(data["children"]),
         _requests(data),
-        _text(clip(data["error"] or data["report"] or "", REPORT_SHOWN, "See .report.")),
+        _text(clip(data["error"] or "", REPORT_SHOWN)),
+        data["report"] and _markdown(clip(data["report"], REPORT_SHOWN, "See .report.")),
         _text(visible("\n".join(files)), CODE),
     )
 
@@ -99,6 +100,16 @@ def _time(data: Json) -> str | None:
 def _text(text: str, font: str = "inherit") -> str:
     style = f"margin-top:6px;white-space:pre-wrap;overflow-wrap:anywhere;font-family:{font}"
     return text and f'<div style="{style}">{escape(text)}</div>'
+
+
+def _markdown(text: str) -> str:
+    """With no HTML, images or links, and with headings no larger than a card's."""
+    from markdown_it import MarkdownIt
+
+    parser = MarkdownIt("js-default").disable(["autolink", "image", "link", "reference"])
+    parser.add_render_rule("heading_open", lambda *_: "<p><b>")
+    parser.add_render_rule("heading_close", lambda *_: "</b></p>")
+    return f'<div style="margin-top:6px;overflow-wrap:anywhere">{parser.render(text)}</div>'
 
 
 def _requests(data: Json) -> str:

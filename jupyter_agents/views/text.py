@@ -34,6 +34,8 @@ def _one(state: State) -> list[str]:
         lines.append(f"  {state.title}")
     if state.status in ACTIVE and state.activity:
         lines.append(f"  {headline(state.activity)}")
+    if state.work:
+        lines += [f"  {line}" for line in state.work.left_out.splitlines()]
     if said := state.error or state.report:
         lines += ["", *clip(said, 1000, "See .report.").expandtabs().splitlines()]
     return lines
@@ -58,5 +60,7 @@ def _summary(state: State) -> str:
     facts = [f"{state.name} ({state.id})", status_label(state.status), money(state.cost)]
     if state.work and state.work.files:
         facts.append(f"{counted(len(state.work.files), 'file')} changed")
+    if state.work and (left_out := {*state.work.out_of_scope, *state.work.links}):
+        facts.append(f"{len(left_out):,} left out")
     facts += ["reused"] * bool(state.details.get("reused")) + ["scripted"] * state.scripted
     return " · ".join(facts)

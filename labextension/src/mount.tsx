@@ -10,23 +10,12 @@ import type { Link } from "./carriers/carrier";
 import { DiffBlock } from "./diff/Changes";
 import { Context, type Surroundings } from "./hooks";
 import { Button, Notice } from "./parts/controls";
-import base from "./style/base.css";
-import board from "./style/board.css";
-import cards from "./style/cards.css";
-import diff from "./style/diff.css";
+import { addStyles } from "./style";
 import type { Query, Subject } from "./types";
 
 interface Options extends Surroundings {
   /** Given for an untrusted output, which could be dressed up by its neighbours: nothing acts. */
   openElsewhere?: () => void;
-}
-
-export function addStyles(): void {
-  if (document.getElementById("ja-styles")) return;
-  const textContent = base + cards + diff + board;
-  document.head.append(
-    Object.assign(document.createElement("style"), { id: "ja-styles", textContent }),
-  );
 }
 
 export function mount(element: HTMLElement, content: ComponentChildren, options: Options) {

@@ -142,6 +142,21 @@ def test_every_kind_of_change(lab, project, model, repo, serious_findings):
     assert (repo / "outputs/model.pkl").read_text() == "1\n"
 
 
+def test_awkward_lines_in_a_diff(lab, project, model, repo):
+    commit(repo, {"dos.py": "x = 1\r\ny = 1\r\n", "q.sql": "-- old\nselect 1"})
+    command = (
+        r"printf 'A = 1\r\n' > a.py; sed -i s/y/z/ dos.py; printf '++ new\nselect 1' > q.sql;"
+        r"printf 'caf\351\n' > text.txt"
+    )
+    model.on("Change", [call("run_command", command=command)])
+    project.ask = "never"
+    card = lab.show(project.spawn("Change them").wait(60))
+    tab(card, "Changes").click()
+    expect(card.locator(".ja-source.ja-removed")).to_have_text(["A = 1", "y = 1", "-- old"])
+    added = ["A = 1U+000D", "z = 1", "++ new", re.compile("^caf.")]
+    expect(card.locator(".ja-source.ja-added")).to_have_text(added)
+
+
 def test_comments_follow_ups_and_branches(lab, project, model, repo):
     model.on("Edit", [Turn("", write("a.py", "A = 2\nC = 3\n")), "Edited.", "Noted.", "Again."])
     card = lab.show(project.spawn("Edit a.py").wait(60))

@@ -186,14 +186,15 @@ def test_merges_spare_unsaved_edits_and_reload_open_documents(lab, project, mode
     lab.open(repo / "n.ipynb")
     lab.page.evaluate("opened.context.model.dirty = false")  # opening adds metadata
     editor = lab.open(repo / "a.py").locator(".cm-content")
-    editor.press_sequentially("# mine")
+    expect(editor).to_have_text("A = 1")
+    editor.fill("A = 1  # mine")
 
     button(board, re.compile("fix")).click()
     button(board, "Merge").click()
     expect(board.get_by_role("alert")).to_contain_text(re.compile("unsaved edits to a.py"))
     with pytest.raises(ja.Refused, match="unsaved edits"):
         fix.merge()
-    expect(editor).to_have_text("# mineA = 1")
+    expect(editor).to_have_text("A = 1  # mine")
 
     lab.page.evaluate("opened.context.revert()")
     button(board, "Merge").click()

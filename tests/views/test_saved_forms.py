@@ -52,7 +52,7 @@ def test_a_batch_run_saves_small_final_cards(repo, model):
 
 def test_a_models_text_stays_text(project, model):
     edit = call("write_file", path="<b>.py", content=f"{MARKUP}\x1b[2J\u202e\n")
-    model.on("Write", [edit, f"{MARKUP}\x1b[2J"])
+    model.on("Write", [edit, f"{MARKUP}\x1b[2J ![a](http://x.invalid) [b](/logout)"])
     writer = project.spawn(f"Write {MARKUP}").wait()
     record = project.engine.record
     group = queries.Group(queries.Group.key_for(record, [writer.id]))
@@ -64,7 +64,7 @@ def test_a_models_text_stays_text(project, model):
     ]
     for page in pages:
         assert "&lt;script&gt;" in page
-        assert not tags_in(page) & {"img", "script"}
+        assert not tags_in(page) & {"a", "img", "script"}
     for text in (repr(writer), repr(writer.diff())):
         assert "⟨U+001B⟩[2J" in text
         assert not re.search("[\x1b\u202e]", text)

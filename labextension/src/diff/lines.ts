@@ -20,6 +20,7 @@ const extension = (path: string) => path.slice(path.lastIndexOf(".") + 1).toLowe
 /** Patches may be cut short or hold several files. Without a `path`, each file is headed by its own. */
 export function parse(patch: string, path: string): Line[] {
   const lines: Line[] = [];
+  const unended = new Set<Line | undefined>();
 
   let [before, after, leftBefore, leftAfter, language] = [0, 0, 0, 0, extension(path)];
   for (const text of patch.replace(/\n$/, "").split("\n")) {
@@ -30,6 +31,9 @@ export function parse(patch: string, path: string): Line[] {
       if (kind !== "added") [line.before, leftBefore] = [before++, leftBefore - 1];
       if (kind !== "removed") [line.after, leftAfter] = [after++, leftAfter - 1];
       lines.push(line);
+    } else if (text.startsWith("\\ ")) {
+      unended.add(lines.at(-1));
+      lines.push({ kind: "gap", text: text.slice(2), language });
     } else if (hunk) {
       [before, leftBefore, after, leftAfter] = hunk.slice(1).map((count = "1") => Number(count));
       if (lines.length || before > 1) lines.push({ kind: "gap", text, language });
@@ -40,13 +44,14 @@ export function parse(patch: string, path: string): Line[] {
       text &&
       !/^(--- |\+\+\+ |index |(new|deleted) file mode 100644|similarity |rename )/.test(text)
     ) {
-      lines.push({ kind: "gap", text: text.replace(/^\\ /, ""), language });
+      lines.push({ kind: "gap", text, language });
     }
   }
   const code = lines.filter((line) => line.kind !== "gap");
   // Where only some lines end in CR, that is a change worth seeing.
-  if (code.slice(0, -1).every((line) => line.text.endsWith("\r")) && code.length > 1) {
-    for (const line of code) line.text = line.text.replace(/\r$/, "");
+  const ended = code.filter((line) => !unended.has(line));
+  if (ended.every((line) => line.text.endsWith("\r"))) {
+    for (const line of ended) line.text = line.text.replace(/\r$/, "");
   }
   return lines;
 }

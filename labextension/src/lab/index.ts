@@ -11,7 +11,7 @@ import { INotebookTracker, type NotebookPanel } from "@jupyterlab/notebook";
 import { IRenderMimeRegistry } from "@jupyterlab/rendermime";
 import { IStatusBar } from "@jupyterlab/statusbar";
 import type { Notebooks } from "../hooks";
-import { addStyles } from "../mount";
+import { addStyles } from "../style";
 import type { Query } from "../types";
 import { COMMANDS, Dashboards } from "./dashboards";
 import { guardDocuments } from "./documents";
