@@ -9,7 +9,7 @@ from typing import Any, Self
 
 import msgspec
 
-from ..core.text import counted
+from ..core.text import counted, listed, visible
 from ..core.work import Merged
 from ..engine.settings import texts
 from ..engine.thread import call
@@ -62,6 +62,9 @@ class Merge:
     def __init__(self, source: Mergeable, merged: Merged) -> None:
         self._source, self._merged = source, merged
         self.commit, self.files = merged.commit, list(merged.files)
+        self._work = work = source._state.work
+        self.out_of_scope = list(work.out_of_scope) if work else []
+        self.links = list(work.links) if work else []
 
     @property
     def modules(self) -> list[str]:
@@ -103,11 +106,20 @@ class Merge:
         return isinstance(other, Merge) and other._merged == self._merged
 
     def __repr__(self) -> str:
-        if not self.files:
-            return "Nothing to merge: it changed no files."
         where = f"as commit {self.commit[:8]}" if self.commit else "into your working files"
-        listed = ", ".join(self.files[:8]) + (", …" if len(self.files) > 8 else "")
-        text = f"Merged {counted(len(self.files), 'file')} {where}: {listed}"
+        text = f"Merged {counted(len(self.files), 'file')} {where}: {listed(self.files)}"
+        left = self._left_behind()
+        if not self.files:
+            text = "Nothing to merge." if left else "Nothing to merge: it changed no files."
+        text = "\n".join([text, *left])
         if modules := self.modules:
             text += f"\nAlready imported: {', '.join(modules)}. .reload() loads the new code."
-        return text
+        return visible(text)
+
+    def _left_behind(self) -> list[str]:
+        if not (work := self._work):
+            return []
+        lines = work.left_out.splitlines()
+        if work.artifacts and (names := call(self._source.project.engine.folder.unfetched(work))):
+            lines.append(f"Artifacts, not merged: {listed(names)}. Its fetch() copies them.")
+        return lines

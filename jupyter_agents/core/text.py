@@ -1,5 +1,6 @@
 """Shortening and cleaning text."""
 
+from collections.abc import Sequence
 from typing import Any
 
 Json = dict[str, Any]
@@ -28,6 +29,11 @@ def visible(text: str) -> str:
 def encodable(text: str) -> str:
     """The text without lone surrogates, which neither JSON nor SQLite can hold."""
     return text if text.isascii() else text.encode(errors="replace").decode()
+
+
+def listed(paths: Sequence[str], limit: int = 10) -> str:
+    more = f" and {len(paths) - limit:,} more" if len(paths) > limit else ""
+    return encodable(", ".join(paths[:limit])) + more
 
 
 def counted(count: int, noun: str) -> str:

@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from .text import Json
+from .text import Json, listed
 
 Isolation = Literal["worktree", "copy", "shared", "in_place"]
 
@@ -29,9 +29,21 @@ class Work(Struct, frozen=True):
     scope: tuple[str, ...] = ()
     base: str | None = None  # the version that it started from
     head: str | None = None  # the version that it last saved
-    files: tuple[FileChange, ...] = ()  # from base to head
+    files: tuple[FileChange, ...] = ()  # those left to merge; once none is, all that it changed
     out_of_scope: tuple[str, ...] = ()  # changed by a command, and never merged
+    links: tuple[str, ...] = ()  # that it made to the user's own files, and never merged
     artifacts: tuple[str, ...] = ()  # new ignored files, as absolute paths
+
+    @property
+    def managed(self) -> bool:
+        """Whether it has a workspace of its own."""
+        return self.isolation in ("worktree", "copy")
+
+    @property
+    def left_out(self) -> str:
+        """In words, the changes that no merge brings."""
+        kinds = {"Changed outside its scope": self.out_of_scope, "Links to your files": self.links}
+        return "\n".join(f"{k}, and never merged: {listed(v)}" for k, v in kinds.items() if v)
 
 
 class Merged(Struct, frozen=True):

@@ -101,7 +101,8 @@ class AgentJob(Job):
             await workspace.close()
             if workspace.work.isolation != "in_place":
                 work = await workspace.save()
-                self.record.append(self.id, "saved", {"head": work.head}, work=work)
+                said = {"head": work.head, "out_of_scope": work.out_of_scope, "links": work.links}
+                self.record.append(self.id, "saved", said | {"text": work.left_out}, work=work)
 
     @property
     def workspace(self) -> Workspace:

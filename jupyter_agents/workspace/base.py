@@ -65,6 +65,10 @@ class Workspace(ABC):
         """Write a file, provided that `read` would still give `replacing`."""
 
     @abstractmethod
+    async def why_unmerged(self, path: str) -> str | None:
+        """Why a merge would not bring the file at this path, and what to do."""
+
+    @abstractmethod
     async def list_files(self, selection: Selection, limit: int) -> Found: ...
 
     @abstractmethod

@@ -45,6 +45,10 @@ class Checkout:
     async def after_write(self, path: str) -> None:
         """Hear that it has."""
 
+    async def why_unmerged(self, path: str) -> str | None:
+        """Why a merge would not bring the file at this path, and what to do."""
+        return None
+
     async def save(self) -> Work:
         """Commit the changes so far."""
         return self.work

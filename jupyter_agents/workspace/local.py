@@ -69,6 +69,9 @@ class LocalWorkspace(Workspace):
         await asyncio.to_thread(files.write, root, location, content, replacing)
         await self.checkout.after_write(location.path)
 
+    async def why_unmerged(self, path: str) -> str | None:
+        return await self.checkout.why_unmerged(path)
+
     async def list_files(self, selection: Selection, limit: int) -> Found:
         return await asyncio.to_thread(lambda: outline(Lister(self._paths, selection), limit))
 

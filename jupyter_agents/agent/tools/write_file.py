@@ -27,4 +27,7 @@ async def write_file(arguments: Arguments, call: Call) -> Result:
         summary = f"{'Created' if before is None else 'Replaced'} {path} ({lines})."
         return Change(in_style_of(before or b"", arguments.content), summary)
 
-    return await edit("write_file", arguments.path, call, change)
+    result = await edit("write_file", arguments.path, call, change)
+    if why := await call.workspace.why_unmerged(result.display["path"]):
+        return Result(f"{result.content} It will not be merged: {why}", result.display)
+    return result

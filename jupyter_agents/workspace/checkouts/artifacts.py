@@ -5,34 +5,55 @@ import os
 import shutil
 from pathlib import Path
 
+from ...core.text import encodable
 from ...core.work import Work
 from .. import disk
 from ..versions.stores import Stores
-from .lifecycle import is_managed
 from .managed import Managed
+from .note import note_path
 
 
 def fetch(stores: Stores, work: Work) -> list[Path]:
     """Where each artifact is now. One whose name is taken gets the instance's id in its own."""
-    shelf = stores.home / "artifacts" / work.id
+    top = stores.of(work.base).top
     with disk.lock(stores.home / "locks" / work.id):
-        sources = {path: shelf for path, _ in disk.walk(shelf)}
-        if is_managed(work) and work.path:
-            managed = Managed.load(stores, work.id)
-            sources |= dict.fromkeys(managed.scan().artifacts, managed.files)
-        top = stores.of(work.base).top
+        return [_copy(source, top / path, work.id) for path, source in _sources(stores, work)]
+
+
+def unfetched(stores: Stores, work: Work) -> list[str]:
+    """The names of those that the project has no copy of. It trusts sizes and times."""
+    store = stores.of(work.base)
+    with disk.lock(stores.home / "locks" / work.id):
         return [
-            _copy(source / path, top / path, work.id) for path, source in sorted(sources.items())
+            encodable(store.shown(path))
+            for path, source in _sources(stores, work)
+            if not _place(source, store.top / path, work.id, shallow=True).exists()
         ]
 
 
-def _copy(source: Path, wanted: Path, id: str) -> Path:
+def _sources(stores: Stores, work: Work) -> list[tuple[str, Path]]:
+    sources = {path: Path(entry) for path, entry in disk.walk(stores.home / "artifacts" / work.id)}
+    if work.managed and work.path and note_path(stores.home, work.id).exists():
+        managed = Managed.load(stores, work.id)
+        sources |= {path: managed.files / path for path in managed.scan().artifacts}
+    return sorted(sources.items())
+
+
+def _place(source: Path, wanted: Path, id: str, *, shallow: bool) -> Path:
+    """Where the project has a copy of the file, or else room for one."""
     target, tries = wanted, 0
     while os.path.lexists(target):
-        if target.is_file() and filecmp.cmp(source, target, shallow=False):
-            return target
+        if target.is_file() and filecmp.cmp(source, target, shallow=shallow):
+            break
         tries += 1
         target = wanted.with_stem(f"{wanted.stem}.{id}" + (f".{tries}" if tries > 1 else ""))
+    return target
+
+
+def _copy(source: Path, wanted: Path, id: str) -> Path:
+    target = _place(source, wanted, id, shallow=False)
+    if target.exists():
+        return target
     target.parent.mkdir(parents=True, exist_ok=True)
     partial = target.with_name(disk.TEMPORARY)
     partial.unlink(missing_ok=True)

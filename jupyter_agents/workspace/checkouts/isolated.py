@@ -8,6 +8,7 @@ from pathlib import Path
 from ...core.work import Work
 from .. import disk
 from ..checkout import Checkout
+from ..litter import is_litter
 from ..versions.stores import Stores
 from .managed import EVERYTHING, Managed, holding
 
@@ -50,6 +51,19 @@ class IsolatedCheckout(Checkout):
             self._completing = self._completing or self._start(whole=True)
         if self._completing and self._present != EVERYTHING:
             await asyncio.shield(self._completing)
+
+    async def before_write(self, path: str) -> None:
+        def remember(managed: Managed) -> None:
+            managed.note.written.add(self._prefix + path)
+            managed.update()
+
+        if is_litter(path):
+            await holding(self._stores, self.work.id, remember)
+
+    async def why_unmerged(self, path: str) -> str | None:
+        return await holding(
+            self._stores, self.work.id, lambda managed: managed.why_unmerged(self._prefix + path)
+        )
 
     async def save(self) -> Work:
         self.work = await holding(self._stores, self.work.id, Managed.save)

@@ -3,7 +3,7 @@
 import asyncio
 import os
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
@@ -14,7 +14,9 @@ from ...core.errors import Refused
 from ...core.text import encodable
 from ...core.work import Work
 from .. import disk, notes
+from ..litter import is_litter
 from ..merging.patch import deltas
+from ..merging.receipts import shown_base
 from ..versions import refs
 from ..versions.git_store import GitStore
 from ..versions.objects import Edits
@@ -22,8 +24,10 @@ from ..versions.store import Site
 from ..versions.stores import Stores
 from . import private_git
 from .inputs import Laid, Layer
+from .links import Links
 from .note import Note, load_note, note_path
 from .scan import Scan, scan
+from .scope import outside
 from .spares import Spares
 
 T = TypeVar("T")
@@ -47,6 +51,7 @@ async def holding(stores: Stores, id: str, action: Callable[["Managed"], T]) -> 
 
 class Managed:
     def __init__(self, stores: Stores, note: Note) -> None:
+        self._stores = stores
         self.note = note
         self.id = note.work.id
         self.home = stores.home
@@ -141,6 +146,7 @@ class Managed:
                 disk.within(p, [input]) for p in note.present
             ):
                 layer.lay(input)
+        self._lay_the_rest()
         note.source = str(store.top)
         self.update()
 
@@ -151,20 +157,41 @@ class Managed:
             return Scan(self.edits_of(self.head), [])
         # An artifact stays one, even if the rule that ignored it was out of scope and is gone.
         scope = self.scope
-        apart = {*note.snapshot.inputs, *(p for p in note.artifacts if not disk.within(p, scope))}
-        found = scan(self.store, self.site, self.base, note.present, apart, note.laid)
+        kept = (path for path in note.artifacts if not disk.within(path, scope))
+        apart = {*note.snapshot.inputs, *note.snapshot.pointers, *kept}
+        found = scan(self.store, self.site, self.base, note, apart)
         return found._replace(edits=self.edits_of(note.aside)) if note.aside else found
 
     def edits_of(self, version: str) -> Edits:
         return {p: new for p, (_, new) in self.store.objects.changes(self.base, version).items()}
 
     def in_scope(self, edits: Edits) -> Edits:
-        scope = self.scope
-        return {path: entry for path, entry in edits.items() if disk.within(path, scope)}
+        """The edits that are its work. What a link to the user's files replaced stays as it was."""
+        barred = outside(self.store.objects, self.base, edits, self.scope)
+        links = self._links.local(self.base, edits)
+        return {
+            path: entry
+            for path, entry in edits.items()
+            if path not in barred and links.keys().isdisjoint((path, *disk.parents(path)))
+        }
 
     def strays(self, edits: Edits) -> tuple[str, ...]:
-        paths = sorted(edits.keys() - self.in_scope(edits).keys())
-        return tuple(encodable(self.store.shown(path)) for path in paths)
+        return self._shown(outside(self.store.objects, self.base, edits, self.scope))
+
+    def why_unmerged(self, path: str) -> str | None:
+        """Why a merge would not bring a file that is written at this path, and what to do."""
+        if self.store.objects.find(self.base, path):
+            return None
+        if is_litter(path):
+            return "it is named like a file that tools leave behind. Use another path."
+        if disk.within(path, self.note.snapshot.inputs):
+            return "it is an artifact, among the user's data. If it is source, use another path."
+        if self.store.ignored(self.files, [path]):
+            return (
+                "the project ignores this path, so it is an artifact. If it is source, "
+                "add an exception to .gitignore or use another path."
+            )
+        return None
 
     def tip(self) -> str | None:
         """Where its branch is, which the user may have moved or deleted."""
@@ -177,6 +204,8 @@ class Managed:
         self.end_aside()
         self.note.saved = time.time_ns()
         found, objects = self.scan(), self.store.objects
+        if self._links.fill_in(self._links.local(self.base, found.edits).items()):
+            found = self.scan()
         edits, head = self.in_scope(found.edits), self.work.head
         if edits != self.edits_of(self.head):
             tip = self.tip()
@@ -187,7 +216,12 @@ class Managed:
                 )
             self.pin(head, on_branch=bool(tip))
         self.note.artifacts = found.artifacts
-        return self.record(head, out_of_scope=self.strays(found.edits), artifacts=self._artifacts())
+        return self.record(
+            head,
+            out_of_scope=self.strays(found.edits),
+            links=self._shown(self._links.local(self.base, found.edits)),
+            artifacts=self._artifacts(),
+        )
 
     def pin(self, version: str, *, on_branch: bool) -> None:
         """Keep git from collecting a version."""
@@ -196,7 +230,8 @@ class Managed:
             refs.update(self.git, {ref: version})
 
     def record(self, head: str | None, **changes: Any) -> Work:
-        files = tuple(d.change for d in deltas(self.store, self.base, head or self.base))
+        start = shown_base(self._stores, self.id, self.base, head)
+        files = tuple(d.change for d in deltas(self.store, start, head or self.base))
         return self.update(head=head, files=files, **changes)
 
     def begin_aside(self) -> None:
@@ -216,6 +251,7 @@ class Managed:
         changes = objects.changes(objects.derive(self.base, self.scan().edits), version)
         if changes:
             self.store.put(self.site, {path: new for path, (_, new) in changes.items()})
+            self._lay_the_rest()
 
     def shelve(self) -> None:
         """Move the artifacts to where they outlast the workspace."""
@@ -240,6 +276,26 @@ class Managed:
             self.update()
         disk.erase(self.folder)
         disk.erase(self.scratch)
+
+    @property
+    def _links(self) -> Links:
+        return Links(self.store, self.files, self.note)
+
+    def _shown(self, paths: Iterable[str]) -> tuple[str, ...]:
+        return tuple(encodable(self.store.shown(path)) for path in sorted(paths))
+
+    def _lay_the_rest(self) -> None:
+        """Empty folders, and links that only work from the user's folder."""
+        note = self.note
+        for path in note.snapshot.folders:
+            if disk.within(path, note.present):
+                with suppress(NotADirectoryError):
+                    disk.make_folder(self.files, path)
+        for path in note.snapshot.pointers:
+            if disk.within(path, note.present) and not disk.status(self.files, path):
+                link = disk.File(disk.LINK, os.fsencode(self.store.top / path))
+                with suppress(NotADirectoryError):
+                    disk.write(self.files, path, link)
 
     def _unshelve(self) -> None:
         # Only to where `scan` looks. The rest follow when the workspace is completed.

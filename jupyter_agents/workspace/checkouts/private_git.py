@@ -38,7 +38,7 @@ create() (
     "$git" config -f "$new/global" include.path "${GIT_CONFIG_GLOBAL:-$HOME/.gitconfig}"
     mkdir "$new/info"
     cp -p "$own/index" "$common/shallow" "$new"
-    cp "$common/info/exclude" "$new/info"
+    cp "$common/info/exclude" "$common/info/attributes" "$new/info"
     ln -sn "$new" "$1"
 )
 if [ "$(aim "$@" 2>/dev/null)" = "$own" ]; then

@@ -5,14 +5,24 @@ import os
 import re
 import tempfile
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
+from ...core.secrets import is_secret_file
 from .. import disk
 from ..disk import File
 from .git import Git, joined, split
 from .objects import SUBMODULE, Edits, Entry, Objects
-from .store import Site, Store, Survey, sweep
+from .store import Site, Store, Survey, climbs_out, sweep
+
+# How rows of the index begin.
+_SUBMODULES, _LINKS = f". {SUBMODULE}", f". {disk.LINK}"
+_UNWATCHED = "[Sa-z] 1[02]"  # --skip-worktree and --assume-unchanged
+
+
+def _paths(index: bytes, start: str) -> list[str]:
+    return list(map(os.fsdecode, re.findall(rb"\x00%s[^\t]+\t([^\0]+)" % start.encode(), index)))
 
 
 class GitStore(Store):
@@ -36,21 +46,19 @@ class GitStore(Store):
     def survey(self) -> Survey:
         self._filters = self.git.filters()
         options = ("-z", "--branch", "--no-ahead-behind", "--no-renames", "--ignore-submodules=all")
-        found = self.git("status", "--porcelain=v2", "-uall", "--ignored=matching", *options)
+        with ThreadPoolExecutor(1) as beside:  # only this listing has the empty folders
+            others = beside.submit(self.git, "ls-files", "-zo", "--directory", "--exclude-standard")
+            found = self.git("status", "--porcelain=v2", "-uall", "--ignored=matching", *options)
+            index = self._index(self.git)
         head, *lines = split(found)
-        changed: list[str] = []
-        foreign = self.submodules(self.git)
+        changed, foreign = list(self._overlooked(index)), _paths(index, _SUBMODULES)
         for line in lines:
             if line[0] != "#":
                 path = line.split(" ", {"1": 8, "u": 10}.get(line[0], 1))[-1]
                 is_foreign = line[0] == "!" or path.endswith("/")
                 (foreign if is_foreign else changed).append(path.rstrip("/"))
-        return Survey(head.removeprefix("# branch.oid "), changed, foreign)
-
-    def submodules(self, git: Git) -> list[str]:
-        rows = git("ls-files", "-z", "--stage")
-        found = re.findall(rb"\x00%s [^\t]+\t([^\0]+)" % SUBMODULE.encode(), b"\0" + rows)
-        return list(map(os.fsdecode, found))
+        folders = [path[:-1] for path in split(others.result()) if path.endswith("/")]
+        return Survey(head.removeprefix("# branch.oid "), changed, foreign, folders)
 
     def hash(self, folder: Path, paths: Collection[str], like: str | None) -> Edits:
         edits: dict[str, Entry | None] = dict.fromkeys(paths)
@@ -108,7 +116,7 @@ class GitStore(Store):
         git = self._at(site, storing=True)
         options = ("-z", "--name-only", "--no-renames", "--ignore-submodules=all")
         paths = split(git("diff-index", *options, version, "--") + git("ls-files", "-z", "-o"))
-        return {path.rstrip("/") for path in paths} | set(self.submodules(git))
+        return {path.rstrip("/") for path in paths} | set(_paths(self._index(git), _SUBMODULES))
 
     def ignored(self, folder: Path, paths: Collection[str]) -> set[str]:
         if not paths:
@@ -139,6 +147,17 @@ class GitStore(Store):
         """Those of the paths that the user's sparse checkout keeps off the disk."""
         rows = split(self.git("ls-files", "-z", "-t")) if paths else []
         return {row[2:] for row in rows if row[0] == "S"}.intersection(paths)
+
+    def _index(self, git: Git) -> bytes:
+        return b"\0" + git("ls-files", "-z", "-v", "--stage")
+
+    def _overlooked(self, index: bytes) -> Iterator[str]:
+        """Files that `git status` passes over, and that a checkout may not give as they are."""
+        yield from (path for path in _paths(index, _LINKS) if climbs_out(self.top, path))
+        # People hide a committed template this way once it holds their real keys.
+        for path in _paths(index, _UNWATCHED):
+            if os.path.lexists(f"{self.top}/{path}") and not is_secret_file(path):
+                yield path
 
     def _check_out(self, git: Git, paths: Collection[str]) -> None:
         git("checkout-index", "--force", "-u", "-z", "--stdin", input=joined(sorted(paths)))

@@ -46,7 +46,8 @@ class PlainStore(Store):
         for path, entry in disk.walk(self.top, enter=enter):
             is_foreign = entry.is_dir(follow_symlinks=False) or rules.ignore(path)
             (foreign if is_foreign else changed).append(path)
-        return Survey(None, changed, foreign)
+        folders = [entry.name for entry in os.scandir(self.top) if entry.is_dir()]
+        return Survey(None, changed, foreign, folders)
 
     def hash(self, folder: Path, paths: Collection[str], like: str | None) -> Edits:
         if folder != self.top or like:

@@ -4,7 +4,8 @@ import os
 import stat
 import time
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -17,7 +18,7 @@ from .. import disk
 from ..litter import is_environment, is_litter
 from .git import GitError
 from .objects import SUBMODULE
-from .store import Store
+from .store import Store, climbs_out
 from .stores import Stores
 
 LARGEST_FILE = 20 * 2**20
@@ -32,6 +33,8 @@ class Snapshot(Struct, frozen=True):
     named: tuple[str, ...] = ()  # those in `link=`, which may be secret
     copy: bool = False
     why: str | None = None  # the reason that git is not used
+    folders: tuple[str, ...] = ()  # that no version can hold, for want of files
+    pointers: tuple[str, ...] = ()  # committed links out; unlike inputs, they open nothing
 
 
 def take(stores: Stores, link: Sequence[str] = (), copy: bool = False) -> Snapshot:
@@ -51,7 +54,7 @@ def capture(store: Store, link: Sequence[str] = ()) -> Snapshot:
     inputs = {path for path in survey.foreign if not is_litter(path)}
     in_environment = cache(lambda folder: is_environment(store.top / folder))
     ours = os.path.relpath(user_home(), store.top)
-    sizes = {}
+    sizes, pointers = {}, set()
     for path, entry in committed.items():
         found = disk.status(store.top, path)
         if entry and entry.mode == SUBMODULE:
@@ -60,6 +63,8 @@ def capture(store: Store, link: Sequence[str] = ()) -> Snapshot:
             sizes[path] = 0
         elif stat.S_ISREG(found.st_mode) and not os.access(store.top / path, os.R_OK):
             inputs.add(path)
+        elif entry and stat.S_ISLNK(found.st_mode) and climbs_out(store.top, path):
+            pointers.add(path)
         elif entry:
             sizes[path] = found.st_size
         elif is_litter(path) or is_secret_file(path) or disk.within(path, [ours, *named]):
@@ -77,13 +82,38 @@ def capture(store: Store, link: Sequence[str] = ()) -> Snapshot:
         inputs.add(folder if folder and crowded else path)
     edits = {
         **store.hash(store.top, [path for path in sizes if path not in left_out], survey.version),
-        **dict.fromkeys(left_out),
+        **dict.fromkeys(left_out | pointers),
     }
     version = survey.version
     if not version or any(entry != committed[path] for path, entry in edits.items()):
         version = store.objects.derive(version, edits, "Uncommitted work at the start")
     inputs = {p for p in inputs if not is_secret_file(p) and not disk.within(p, [ours])}
-    return Snapshot(version, began, tuple(sorted(inputs | set(named))), tuple(named))
+    inputs.update(named)
+    emptied = {folder for path, e in edits.items() if not e for folder in disk.parents(path)}
+    emptied = {folder for folder in emptied if not store.objects.find(version, folder)}
+    folders = _folders(store.top, {*survey.folders, *emptied}, {*survey.foreign, *inputs, ours})
+    return Snapshot(
+        version,
+        began,
+        tuple(sorted(inputs)),
+        tuple(named),
+        folders=tuple(sorted(path for path in folders if not store.objects.find(version, path))),
+        pointers=tuple(sorted(pointers - inputs)),
+    )
+
+
+def _folders(top: Path, starts: Iterable[str], skipped: set[str]) -> set[str]:
+    """The folders at and below `starts`."""
+    found, paths = set(), [p for p in starts if skipped.isdisjoint(disk.parents(p))]
+    for path in paths:
+        folder = top / path
+        if path in found or path in skipped or is_litter(path) or is_secret_file(f"{path}/any"):
+            continue
+        with suppress(OSError), os.scandir(folder) as entries:
+            if not folder.is_symlink():
+                found.add(path)
+                paths += [f"{path}/{e.name}" for e in entries if e.is_dir(follow_symlinks=False)]
+    return found
 
 
 def _too_much(sizes: Mapping[str, int]) -> set[str]:
@@ -120,5 +150,4 @@ def relative_links(root: Path, link: Sequence[str]) -> list[str]:
 
 def leads_out(top: Path, path: str) -> bool:
     """Whether a link would break, or reach the user's own files, in a copy of the folder."""
-    target = os.readlink(top / path)
-    return os.path.normpath(os.path.join(os.path.dirname(path), target)).startswith(("/", "../"))
+    return os.path.isabs(os.readlink(top / path)) or climbs_out(top, path)

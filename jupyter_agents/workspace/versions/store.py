@@ -1,5 +1,6 @@
 """What workspaces and merges need from a place that keeps versions."""
 
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
@@ -25,6 +26,7 @@ class Survey(NamedTuple):
     version: str | None
     changed: Sequence[str]  # may have been edited, added or deleted
     foreign: Sequence[str]  # ignored files and folders, and other repositories
+    folders: Sequence[str]  # those that `version` may lack, and no more than the outermost
 
 
 class Store(ABC):
@@ -74,6 +76,12 @@ class Store(ABC):
 
     @abstractmethod
     def ignored(self, folder: Path, paths: Collection[str]) -> set[str]: ...
+
+
+def climbs_out(top: Path, path: str) -> bool:
+    """Whether this is a relative link out of the folder, which would break in a copy."""
+    target = os.readlink(top / path) if os.path.islink(top / path) else ""
+    return os.path.normpath(os.path.join(os.path.dirname(path), target)).split("/")[0] == ".."
 
 
 def sweep(folder: Path, keep: Collection[str]) -> None:

@@ -11,6 +11,7 @@ from repos import commit, git, make_repo, write
 
 from jupyter_agents.core.brief import Brief
 from jupyter_agents.core.errors import Refused
+from jupyter_agents.workspace.checkouts import inputs
 from jupyter_agents.workspace.folder import find_root
 from jupyter_agents.workspace.versions import refs, snapshot
 
@@ -80,6 +81,7 @@ def test_untracked_secrets_and_litter_stay_behind(either, repo):
 
 def test_large_files_are_linked(either, repo, monkeypatch):
     monkeypatch.setattr(snapshot, "LARGEST_FILE", 100)
+    monkeypatch.setattr(inputs, "LARGEST_COPY", 50)
     write(repo, {"big.csv": "x" * 101, "a.py": "#" * 101})
     checkout = either.start()
     assert [os.readlink(checkout.root / n) for n in ("a.py", "big.csv")] == [
