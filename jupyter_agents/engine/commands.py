@@ -38,10 +38,12 @@ class Commands(Publishing):
         """Run the user's own command in a finished instance's workspace, leaving its work as is."""
         engine, record = self._engine, self._record
         await engine.announce()
+        await self._reclaim(id)
         async with self._exclusive:
             state = self._at_rest(id, "run a command in")
             if not state.work:
                 raise Refused(f"{state.label} never began, so it has no workspace.")
+            released = await engine.folder.is_released(state.work)
             workspace = await engine.places.reopen(state.work, record.brief(id))
             marks = {"borrowed": engine.presence.name}
             record.append(id, "note", {"text": f"You ran: {command}"}, details=marks)
@@ -50,7 +52,7 @@ class Commands(Publishing):
         finally:
             await workspace.close()
             work = workspace.work
-            if work.isolation in ("worktree", "copy") and not state.work.path:
+            if released:
                 work = await engine.folder.release(work)
             record.append(id, "saved", {"head": work.head}, work=work, details={"borrowed": None})
 
@@ -61,7 +63,7 @@ class Commands(Publishing):
         """In an instance's workspace or, for one that works in it, the project's own checkout."""
         async with self._exclusive:
             work = id and self._at_rest(id, "switch the branch of").work
-            if work and work.isolation in ("worktree", "copy"):
+            if work and work.managed:
                 work = await self._engine.folder.switch(branch, create=create, work=work)
                 self._record.append(id or "", "note", {"text": f"Now on {branch}."}, work=work)
                 return
@@ -95,6 +97,8 @@ class Commands(Publishing):
             for work in cleaned.works:
                 if record.column("kind", id=work.id) and not record.busy(id=work.id):
                     record.append(work.id, "released", {"because": "cleaned"}, work=work)
+        for left in (self._engine.home / "workspaces").glob("*"):
+            await self._reclaim(left.name)  # a kill may have cut short the look after a merge
         await asyncio.to_thread(self._drop_old_data, keep())
         if now and not record.busy():
             await asyncio.to_thread(surveys.sweep, record)

@@ -54,7 +54,7 @@ class InstanceJob(AgentJob):
     async def wind_up(self, status: Status) -> None:
         async with self.held:
             await self.leave_workspace()
-            if (work := self.state.work) and work.isolation in ("worktree", "copy"):
+            if (work := self.state.work) and work.managed:
                 empty = not (work.files or work.artifacts or work.out_of_scope)
                 if status == Status.CANCELLED or (empty and status == Status.DONE):
                     self.results["work"] = await self.engine.folder.release(work)

@@ -1,6 +1,7 @@
-"""Commands that bring finished work home, take it back, or set it aside."""
+"""Commands that bring finished work home, and take it back."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import PurePath
 
 import msgspec
@@ -9,23 +10,18 @@ from ..core.errors import Error, Refused
 from ..core.state import State
 from ..core.status import Status
 from ..core.text import Json, headline
-from ..core.work import Clash, Merged, Patch, Work
-from ..store.presence import unsaved_files
+from ..core.work import Merged, Work
+from .discarding import Discarding, touched
 from .replay import Origin
-from .steering import Steering
-from .steps import works_of
+from .reviewing import READY, SETTLED, ready_status
 from .thread import uninterrupted
-from .waiting import family
 
 Digests = dict[str, str | None]
 
 NOTHING = Merged(None, (), True, {})
-_OWN = ("worktree", "copy")
-_READY = (Status.DONE, Status.NEEDS_REVIEW)
-_SETTLED = (Status.MERGED, Status.DISCARDED, Status.CANCELLED)
 
 
-class Merging(Steering):
+class Merging(Discarding):
     async def merge(
         self,
         id: str,
@@ -45,7 +41,7 @@ class Merging(Steering):
         if isinstance(due, Merged):
             return due
         state, work = due
-        before = await self._engine.inputs.digests(_touched([work]))
+        before = await self._engine.inputs.digests(touched([work]))
         merged = await self._engine.folder.merge(
             work, _message(state), paths=paths, commit=commit, earlier=state.merges
         )
@@ -57,7 +53,7 @@ class Merging(Steering):
         outcomes: dict[str, Merged | Error] = {}
         due: list[tuple[State, Work]] = []
         async with self._exclusive:
-            await self._take_hand_edits(ids)
+            await self._take_hand_edits(ids, thorough=len(ids) == 1)
             for id in dict.fromkeys(ids):
                 try:
                     found = await self._due(id, None, origin)
@@ -69,7 +65,7 @@ class Merging(Steering):
                 else:
                     due.append(found)
             if due:
-                before = await self._engine.inputs.digests(_touched(work for _, work in due))
+                before = await self._engine.inputs.digests(touched(work for _, work in due))
                 items = [(work, _message(state), state.merges) for state, work in due]
                 results = list(zip(due, await self._engine.folder.merge_all(items), strict=True))
                 outcomes |= {state.id: result for (state, _), result in results}
@@ -107,30 +103,15 @@ class Merging(Steering):
         standing = [merged for merged in state.merges if await self._engine.folder.stands(merged)]
         if state.status == Status.MERGED and len(standing) < len(state.merges):
             state = await self._unmerge(state, standing)
-        if state.status not in (*_READY, Status.MERGED):
-            way = "restore()" if state.status in _SETTLED else "retry()"
+        if state.status not in (*READY, Status.MERGED):
+            way = "restore()" if state.status in SETTLED else "retry()"
             raise Refused(
                 f"Only finished work can be merged, and {state.label} is {state.status}. "
                 f"{way} brings it back, and diff() shows what it has done."
             )
-        if state.work and state.work.isolation in _OWN and state.status != Status.MERGED:
-            self._refuse_unsaved(p for p in _touched([state.work]) if _chosen(p, paths))
+        if state.work and state.work.managed and state.status != Status.MERGED:
+            self._refuse_unsaved(p for p in touched([state.work]) if _chosen(p, paths))
         return msgspec.structs.replace(state, merges=tuple(standing))
-
-    async def _take_hand_edits(self, ids: Sequence[str]) -> None:
-        """The user may have edited a finished workspace."""
-        states = self._record.select(id=ids, status=_READY)
-        works = [s.work for s in states if s.work and s.work.path and s.work.isolation in _OWN]
-        for old, new in zip(works, await self._engine.folder.salvage_all(works), strict=True):
-            if new != old:
-                self._record.append(new.id, "saved", {"head": new.head}, work=new)
-
-    def _refuse_unsaved(self, paths: Iterable[str]) -> None:
-        if unsaved := sorted(unsaved_files(self._engine.home).intersection(paths)):
-            raise Refused(
-                f"You have unsaved edits to {', '.join(unsaved)} in JupyterLab. "
-                "Save or close that first, then try again."
-            )
 
     async def _keep(
         self, merges: Sequence[tuple[State, Merged]], before: Digests, asked: Json
@@ -140,29 +121,26 @@ class Merging(Steering):
             for state, merged in merges:
                 digests = {p: (before[p], after[p]) for p in merged.files if p in before}
                 self._log_merge(state, merged, asked | {"digests": digests})
+        for state, merged in merges:
+            if state.merges or not merged.complete:
+                await self._recount(state.id)
         await self._release([state.id for state, merged in merges if merged.complete], "merged")
 
     def _log_merge(self, state: State, merged: Merged, about: Json) -> None:
         said = {"commit": merged.commit, "files": merged.files, "merge": merged, **about}
         status = Status.MERGED if merged.complete else state.status
-        changes = {"status": status, "merges": (*state.merges, merged), "details": {"undone": None}}
+        merges = (*(earlier for earlier in state.merges if earlier != merged), merged)
+        changes = {"status": status, "merges": merges, "details": {"undone": None}}
         self._record.append(state.id, "merged", said, **changes)
 
     async def note_lost_merges(self) -> None:
         """Record the merges that a killed process made, but did not live to record."""
         async with self._exclusive:
             for id, merged in await self._engine.folder.recover():
-                for state in self._record.select(id=id, status=_READY):
+                for state in self._record.select(id=id, status=READY):
                     if merged not in state.merges and await self._engine.folder.stands(merged):
                         self._log_merge(state, merged, {"paths": None, "digests": {}})
-
-    async def _release(self, ids: Sequence[str], because: str) -> None:
-        states = self._record.states(family(self._record, ids))
-        works = [s.work for s in states if s.work and s.work.isolation in _OWN and not s.busy]
-        released = await self._engine.folder.release_all(works) if works else []
-        with self._record.transaction():
-            for work in released:
-                self._record.append(work.id, "released", {"because": because}, work=work)
+                        await self._recount(id)
 
     async def undo(self, id: str, merged: Json | None = None) -> None:
         """Take back a merge, by default the latest; or the edits of a shared instance."""
@@ -184,7 +162,7 @@ class Merging(Steering):
     async def _unmerge(self, state: State, standing: Sequence[Merged]) -> State:
         changes: Json = {"merges": tuple(standing), "details": {"undone": True}}
         if state.status == Status.MERGED:
-            changes["status"] = _ready(state)
+            changes["status"] = ready_status(state)
         self._record.append(state.id, "undone", **changes)
         if state.status == Status.MERGED and state.work:
             try:
@@ -192,74 +170,18 @@ class Merging(Steering):
                 self._record.append(state.id, "restored", work=work)
             except Refused as reason:  # the undo itself stands
                 self._record.append(state.id, "note", {"text": str(reason)})
+        await self._recount(state.id)
         return self._record.state(state.id)
 
-    async def discard(self, id: str) -> None:
-        async with self._exclusive:
-            await self._discard(self._at_rest(id, "discard"))
-
-    async def _discard(self, state: State) -> None:
-        if state.status == Status.MERGED:
-            raise Refused(f"{state.label} is merged. Undo the merge first.")
-        if self._in_run(state) and state.status == Status.DONE:
-            raise Refused(f"{state.label} is on its run's branch. Leave it out with merge(paths=).")
-        work = state.work
-        if work and work.isolation == "shared" and state.kind == "instance":
-            self._refuse_unsaved(_touched([work]))
-            work = await self._engine.folder.take_back(work)
-        if state.status != Status.DISCARDED:
-            status, was = Status.DISCARDED, {"discarded_from": state.status}
-            self._record.append(
-                state.id, "status", {"status": status}, status=status, work=work, details=was
-            )
-            await self._release([state.id], "discarded")
-
-    async def restore(self, id: str) -> None:
-        async with self._exclusive:
-            state = self._at_rest(id, "restore")
-            if state.status not in (Status.DISCARDED, Status.CANCELLED):
-                raise Refused(f"{state.label} is {state.status}, so there is nothing to restore.")
-            if not state.work:
-                raise Refused(f"{state.label} never began, so it has no work. retry() starts it.")
-            work = await self._engine.folder.restore(state.work)
-            # Discarding and restoring must not turn a failure into a success.
-            failed = state.details.get("discarded_from") == Status.FAILED
-            status, marks = Status.FAILED if failed else _ready(state), {"discarded_from": None}
-            self._record.append(id, "restored", status=status, work=work, details=marks)
-
-    async def fetch(self, id: str) -> list[str]:
-        work = self._record.state(id).work
-        return [str(path) for path in await self._engine.folder.fetch(work)] if work else []
-
-    async def diff(self, ids: Sequence[str]) -> Patch:
-        return await self._engine.folder.diff(works_of(self._record, ids))
-
-    async def review(self, ids: Sequence[str]) -> list[Json]:
-        return await self._engine.folder.review(works_of(self._record, ids))
-
-    async def clashes(self) -> list[Clash]:
-        unmerged = [status for status in Status if status not in _SETTLED]
-        rows = self._record.query(
-            "SELECT id FROM instances WHERE status IN (SELECT value FROM json_each(?)) "
-            "AND json_extract(work, '$.isolation') IN ('worktree', 'copy') "
-            "AND (ended IS NULL OR json_array_length(work, '$.files')) "
-            "AND (parent IS NULL OR parent NOT IN (SELECT id FROM instances WHERE kind = 'run'))",
-            [msgspec.json.encode(unmerged).decode()],
-        )
-        states = self._record.states([id for (id,) in rows])
-        return await self._engine.folder.clashes([state.work for state in states if state.work])
-
-
-def _ready(state: State) -> Status:
-    return Status.NEEDS_REVIEW if state.kind == "run" else Status.DONE
+    async def _recount(self, id: str) -> None:
+        with suppress(Refused):  # work that is no longer stored keeps its list of files
+            old = self._record.state(id).work
+            if old and (work := await self._engine.folder.recount(old)) != old:
+                self._record.append(id, "recounted", work=work)
 
 
 def _asked(paths: Sequence[str] | None, origin: Origin | None) -> Json:
     return {"paths": paths, **(origin.marks if origin else {})}
-
-
-def _touched(works: Iterable[Work]) -> set[str]:
-    return {path for work in works for f in work.files for path in (f.path, f.old_path) if path}
 
 
 def _chosen(path: str, paths: Sequence[str] | None) -> bool:

@@ -59,9 +59,12 @@ class Steering:
         state = self._record.state(id)
         if state.busy:
             raise Refused(f"Cannot {verb} {state.label}: it is {state.status}. Wait for it first.")
-        if self._engine.presence.is_alive(state.details.get("borrowed")):
+        if self._borrowed(state):
             raise Refused(f"Cannot {verb} {state.label} while run() is using its workspace.")
         return state
+
+    def _borrowed(self, state: State) -> bool:
+        return self._engine.presence.is_alive(state.details.get("borrowed"))
 
     def _in_run(self, state: State) -> bool:
         return bool(state.parent and self._record.column("kind", id=state.parent, kind="run"))
@@ -210,6 +213,6 @@ class Steering:
             with self._record.transaction():
                 said = {"text": "Moved onto the project's current code."}
                 marks = {"conflicts": conflicts or None}
-                self._record.append(id, "note", said, work=work, merges=(), details=marks)
+                self._record.append(id, "note", said, work=work, details=marks)
                 post(self._record, id, prompts.to_resolve(conflicts), "engine")
                 self._engine.launch(state)

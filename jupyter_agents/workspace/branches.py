@@ -29,7 +29,7 @@ def describe(stores: Stores) -> list[Json]:
 def switch(stores: Stores, branch: str, create: bool, work: Work | None) -> Work | None:
     git = stores.git
     refs.check_name(git, branch)
-    if work and lifecycle.is_managed(work):
+    if work and work.managed:
         if branch == work.branch:
             return work
         if not create:

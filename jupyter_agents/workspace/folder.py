@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Awaitable, Callable, Collection, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -20,7 +20,6 @@ from .checkouts import artifacts, lifecycle, reading, rebuilding
 from .checkouts.cleanup import Cleaned, Cleaner
 from .checkouts.inputs import readable_in_place
 from .checkouts.isolated import IsolatedCheckout
-from .checkouts.lifecycle import is_managed
 from .checkouts.managed import Managed, held, holding
 from .checkouts.shared import SharedCheckout, SharedEdits
 from .merging import landing, receipts, undo
@@ -71,7 +70,7 @@ class Folder:
         after: Sequence[Work] = (),
     ) -> Checkout:
         """Returns before the files are on disk. `protected`: a sandbox guards linked inputs."""
-        builds = any(is_managed(work) and work.files for work in after)
+        builds = any(work.managed and work.files for work in after)
         if brief.isolation == "shared" or (brief.read_only and not builds):
             kind: Literal["in_place", "shared"] = "in_place" if brief.read_only else "shared"
             return self._in_project(Work(id, kind, scope=brief.path_scope), brief)
@@ -85,14 +84,14 @@ class Folder:
 
     async def reopen(self, work: Work, brief: Brief, *, protected: bool) -> Checkout:
         """The workspace as it was left, or rebuilt from its branch."""
-        if not is_managed(work):
+        if not work.managed:
             return self._in_project(work, brief)
         managed = await asyncio.to_thread(lifecycle.reopen, self._stores, work.id)
         return self._isolated(managed, brief, protected)
 
     async def gone(self, work: Work) -> str | None:
         """Why `reopen` would be refused, if it would."""
-        if not is_managed(work):
+        if not work.managed:
             return None
         try:
             await holding(self._stores, work.id, lifecycle.check_branch)
@@ -106,13 +105,13 @@ class Folder:
             return await asyncio.to_thread(SharedEdits(self._stores, work).save)
         return await self._holding(work, Managed.save)
 
-    async def salvage_all(self, works: Sequence[Work]) -> list[Work]:
-        """The same before a merge. Of many, looking at every file would take most of the time."""
+    async def salvage_all(self, works: Sequence[Work], *, thorough: bool = False) -> list[Work]:
+        """The same for many. A `thorough` look at every file would take most of a merge's time."""
 
         def save(work: Work) -> Work:
             with suppress(Error, OSError):  # its saved work can be merged all the same
-                if is_managed(work) and work.path:
-                    if len(works) == 1:
+                if work.managed and work.path:
+                    if thorough:
                         with held(self._stores, work.id) as managed:
                             return managed.save()
                     return lifecycle.save_if_stirred(self._stores, work.id)
@@ -170,6 +169,10 @@ class Folder:
         """Undo a shared instance's edits."""
         return await asyncio.to_thread(SharedEdits(self._stores, work).take_back)
 
+    async def put_back(self, work: Work) -> Work:
+        """Make again the edits that `take_back` undid."""
+        return await asyncio.to_thread(SharedEdits(self._stores, work).put_back)
+
     async def recover(self) -> list[tuple[str, Merged]]:
         """Finish or roll back a merge that a kill cut short. Returns the latest merges, by id."""
         latest = await asyncio.to_thread(landing.recover, self._stores)
@@ -189,17 +192,31 @@ class Folder:
         """Drop the branch and free the workspace. The work can still be read and restored."""
         return await self._holding(work, lifecycle.release)
 
-    async def release_all(self, works: Sequence[Work]) -> list[Work]:
-        """The same for saved work, whose workspaces are freed in the background."""
-        ids = [work.id for work in works if is_managed(work)]
+    async def release_all(
+        self, works: Sequence[Work], on_edited: Callable[[str], Awaitable[None]] | None = None
+    ) -> list[Work]:
+        """The same for saved work. Workspaces are freed in the background, but for edited ones."""
+        ids = [work.id for work in works if work.managed]
         retired = await asyncio.to_thread(lifecycle.retire_all, self._stores, ids)
 
         async def tidy() -> None:
             for id in ids:
-                await asyncio.to_thread(lifecycle.tidy, self._stores, id)
+                if not await asyncio.to_thread(lifecycle.tidy, self._stores, id) and on_edited:
+                    await on_edited(id)
 
         self._watch(asyncio.create_task(tidy()))
         return [retired.get(work.id, work) for work in works]
+
+    async def is_released(self, work: Work) -> bool:
+        return work.managed and await holding(self._stores, work.id, lambda m: m.note.released)
+
+    async def reclaim(self, work: Work) -> Work | None:
+        """Restore released work if its workspace is still there, and was edited by hand."""
+        return await holding(self._stores, work.id, lifecycle.reclaim) if work.managed else None
+
+    async def recount(self, work: Work) -> Work:
+        """The work, with the `files` that are left after a merge or an undo."""
+        return await self._holding(work, lifecycle.recount)
 
     async def restore(self, work: Work) -> Work:
         return await self._holding(work, lifecycle.revive)
@@ -222,6 +239,7 @@ class Folder:
         self, keep: Callable[[], Collection[str]], works: Callable[[], Sequence[Work]], *, now: bool
     ) -> Cleaned:
         """Remove what is old, but nothing of the ids in `keep()`."""
+        await self.close()
         await self.recover()
         cleaned = await asyncio.to_thread(Cleaner(self._stores, keep, now=now).run)
         known = {work.id for work in works()} if cleaned.works else set()
@@ -229,7 +247,7 @@ class Folder:
 
     async def close(self) -> None:
         """Wait for what goes on in the background."""
-        await asyncio.gather(*self._background, return_exceptions=True)
+        await asyncio.gather(*map(asyncio.shield, self._background), return_exceptions=True)
 
     def _take(self, link: Sequence[str], copy: bool) -> Snapshot:
         with landing.project_lock(self._stores):  # never half of a merge
@@ -256,4 +274,4 @@ class Folder:
         task.add_done_callback(self._background.discard)
 
     async def _holding(self, work: Work, action: Callable[[Managed], Work]) -> Work:
-        return await holding(self._stores, work.id, action) if is_managed(work) else work
+        return await holding(self._stores, work.id, action) if work.managed else work

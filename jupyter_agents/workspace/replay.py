@@ -6,11 +6,11 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from ..core.errors import Refused
+from ..core.text import listed
 from ..core.work import Work
 from . import disk
 from .merging.lineage import origin
 from .merging.threeway import three_way
-from .merging.wording import listed
 from .versions.objects import SUBMODULE, Changes, Edits, Entry, Objects
 from .versions.stores import Stores
 

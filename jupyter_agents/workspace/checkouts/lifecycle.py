@@ -16,10 +16,6 @@ from .managed import Managed, held
 from .note import Note, note_path
 
 
-def is_managed(work: Work) -> bool:
-    return work.isolation in ("worktree", "copy")
-
-
 def start(stores: Stores, id: str, brief: Brief, snapshot: Snapshot, base: str) -> Managed:
     """An empty workspace: a worktree if one is wanted and can be made, else a managed copy."""
     copy = snapshot.copy or brief.isolation == "copy"
@@ -166,7 +162,7 @@ def is_clean(managed: Managed) -> bool:
 def save_if_stirred(stores: Stores, id: str) -> Work:
     """Save only if one of its own files, or what a folder lists, has changed since the last save.
 
-    That misses only a write in place to another file, and `tidy` keeps such a workspace.
+    That misses only a write in place to another file, which `tidy` finds.
     """
     with held(stores, id) as managed:
         own = managed.edits_of(managed.head)
@@ -178,11 +174,28 @@ def save_if_stirred(stores: Stores, id: str) -> Work:
         return managed.work
 
 
-def tidy(stores: Stores, id: str) -> None:
-    """Free a retired workspace, unless somebody has worked in it since it was saved."""
+def tidy(stores: Stores, id: str) -> bool:
+    """Free a retired workspace. False if it stays, since it may have been edited by hand."""
     with suppress(Error, OSError), held(stores, id) as managed:
-        if managed.note.released and is_clean(managed):
+        if managed.note.released:
+            if not is_clean(managed):
+                return False
             release(managed)
+    return True
+
+
+def reclaim(managed: Managed) -> Work | None:
+    """Bring back retired work with the edits made by hand in its workspace, if there are any."""
+    if managed.note.released and managed.intact and not is_clean(managed):
+        managed.scan()  # one that cannot be read stays retired
+        revive(managed)
+        return managed.save()
+    return None
+
+
+def recount(managed: Managed) -> Work:
+    """List its files afresh, when more or less of it has been merged."""
+    return managed.record(managed.work.head)
 
 
 def rename_branch(managed: Managed, branch: str) -> Work:

@@ -6,15 +6,16 @@ from contextlib import suppress
 from functools import cache
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from ...core.errors import Error, MergeConflict
 from ...core.text import Json, encodable
 from ...core.work import Clash, Patch, Work
 from ..merging import lineage, patch, review
-from ..merging.receipts import receipts_of, unmerged_base
+from ..merging.receipts import receipts_of, shown_base, unmerged_base
 from ..merging.threeway import merge_entry
 from ..versions.objects import Entry
 from ..versions.stores import Stores
-from .lifecycle import is_managed
 from .managed import Managed
 from .shared import SharedEdits
 
@@ -25,7 +26,7 @@ def current(stores: Stores, work: Work) -> Work:
     """The work, with a `head` that has what is unsaved in its workspace."""
     if work.isolation == "shared":
         return SharedEdits(stores, work).current()
-    if is_managed(work) and work.path:
+    if work.managed and work.path:
         with suppress(Error, OSError):  # it is being freed: the saved head will do
             managed = Managed.load(stores, work.id)
             edits, head = managed.in_scope(managed.scan().edits), managed.head
@@ -35,11 +36,19 @@ def current(stores: Stores, work: Work) -> Work:
     return work
 
 
+def _shown(stores: Stores, work: Work) -> Work:
+    work = current(stores, work)
+    if not (work.managed and work.base):
+        return work
+    start = shown_base(stores, work.id, work.base, work.head)
+    return replace(work, base=start, head=work.head or work.base)
+
+
 def diff(stores: Stores, works: Sequence[Work]) -> Patch:
-    works = [current(stores, work) for work in works]
+    works = [_shown(stores, work) for work in works]
     found = [delta for work in works for delta in _deltas(stores, work)]
     shared_file = len({delta.paths[0] for delta in found}) < len(found)
-    if shared_file and all(is_managed(work) or not work.base for work in works):
+    if shared_file and all(work.managed or not work.base for work in works):
         # Two patches of one file might not apply one after the other.
         with suppress(MergeConflict):
             base, head = lineage.combined(stores, works)
@@ -51,7 +60,7 @@ def describe(stores: Stores, works: Sequence[Work]) -> list[Json]:
     return [
         review.describe(delta) | {"id": work.id}
         for work in works
-        for delta in _deltas(stores, current(stores, work))
+        for delta in _deltas(stores, _shown(stores, work))
     ]
 
 
@@ -68,7 +77,7 @@ class _Claim(NamedTuple):
 
 def clashes(stores: Stores, works: Sequence[Work]) -> list[Clash]:
     claims = defaultdict(list)
-    for work in (current(stores, work) for work in works if is_managed(work)):
+    for work in (current(stores, work) for work in works if work.managed):
         if work.base and work.head:
             store = stores.of(work.base)
             with suppress(Error):  # work that is no longer stored clashes with nothing

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from ...core.errors import Refused
 from ...core.work import Work
-from .. import disk
+from .. import disk, notes
 from ..merging import lineage
-from ..merging.receipts import standing, unmerged_base
+from ..merging.receipts import Receipt, standing, unmerged_base
 from ..merging.threeway import three_way
 from ..versions import refs
 from ..versions.snapshot import Snapshot, capture
@@ -18,41 +20,64 @@ from .note import Note, note_path
 
 def base_after(stores: Stores, snapshot: Snapshot, after: Sequence[Work]) -> str:
     """The snapshot with the work of `after`, but for what the project has already."""
-    ids = {step.id for step in lineage.steps(stores, snapshot.version, after)}
-    merged = {
-        id
-        for id in ids
-        if any(r.complete and int(r.key) < snapshot.time for r in standing(stores, id)[-1:])
+    steps = list(lineage.steps(stores, snapshot.version, after))
+    earlier = {
+        id: [receipt for receipt in standing(stores, id) if int(receipt.key) < snapshot.time]
+        for id in {step.id for step in steps}
     }
-    return lineage.join(stores, snapshot.version, after, merged)
+    merged = {step for step in steps if any(r.complete for r in earlier[step.id][-1:])}
+    works = list(after)
+    for index, work in enumerate(after):
+        if work.base and (work.id, work.base, work.head) in merged:  # but for any follow-up
+            rest = unmerged_base(stores, work.base, earlier[work.id])
+            if stores.of(rest).objects.changes(rest, work.head):
+                works[index] = replace(work, base=rest)
+    return lineage.join(stores, snapshot.version, works, merged)
 
 
 def rebase(stores: Stores, work: Work, onto: Sequence[Work] | None) -> tuple[Work, list[str]]:
-    if not lifecycle.is_managed(work):
+    if not work.managed:
         raise Refused(f"{work.id} has no workspace of its own, so there is nothing to resolve.")
     with held(stores, work.id) as managed:
         lifecycle.revive(managed)
         managed.save()
         managed.shelve()
         store, old = managed.store, managed.base
+        merges = [receipt for receipt in standing(stores, work.id) if receipt.base == old]
         if onto is None:
-            old = unmerged_base(stores, old, standing(stores, work.id))
             named = [store.shown(path) for path in managed.note.snapshot.named]
             managed.note.snapshot = capture(store, [p for p in named if (stores.root / p).exists()])
-            base = managed.note.snapshot.version
+            now = managed.note.snapshot.version
         else:
-            base = lineage.join(stores, old, onto)
-        edits, conflicts = three_way(store.objects, old, base, managed.head)
-        head = store.objects.derive(base, edits, f"Work of {work.id}")
+            now = lineage.join(stores, old, onto)
+        rest = unmerged_base(stores, old, merges)
+        edits, conflicts = three_way(store.objects, rest, now, managed.head)
+        base, merges = _without(stores, now, merges)
+        head = store.objects.derive(now, edits, f"Work of {work.id}", parent=base)
         managed.free()
         managed.pin(head, on_branch=bool(managed.work.branch))
-        scope = (*managed.work.scope, *managed.strays(edits))  # the user may have moved its files
-        managed.update(base=base, head=head, scope=scope, out_of_scope=())
+        own = {path: new for path, (_, new) in store.objects.changes(base, head).items()}
+        scope = (*managed.work.scope, *managed.strays(own))  # the user may have moved its files
+        for receipt in merges:
+            notes.save(receipt.path(stores.home), receipt)
+        managed.update(base=base, head=head, scope=scope, out_of_scope=(), links=())
         return managed.record(head), [store.shown(path) for path in conflicts]
 
 
+def _without(stores: Stores, version: str, merges: Sequence[Receipt]) -> tuple[str, list[Receipt]]:
+    """The version less these merges, and them on that base, so that an undone one can return."""
+    objects, moved = stores.of(version).objects, []
+    for count, receipt in reversed(list(enumerate(merges))):
+        before, after = (unmerged_base(stores, receipt.base, merges[: count + n]) for n in (0, 1))
+        edits, conflicts = three_way(objects, after, version, before)
+        edits = {path: edits[path] for path in edits.keys() - conflicts}
+        moved.append(replace(receipt, taken=objects.entries(version, edits)))
+        version = objects.derive(version, edits)
+    return version, [replace(receipt, base=version) for receipt in moved]
+
+
 def combine(stores: Stores, id: str, works: Sequence[Work]) -> Work:
-    parts = [work for work in works if lifecycle.is_managed(work)]
+    parts = [work for work in works if work.managed]
     if not parts:
         return Work(id, "in_place", path=str(stores.root))
     base, joined = lineage.combined(stores, parts)

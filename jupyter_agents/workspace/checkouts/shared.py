@@ -8,15 +8,17 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
+from ...core.errors import MergeConflict, Overlap, Refused
 from ...core.work import Work
 from .. import disk, notes
 from ..checkout import Checkout
 from ..merging.landing import project_lock
 from ..merging.patch import deltas
 from ..merging.threeway import merge_entry
-from ..merging.undo import revert_files
+from ..merging.undo import change_files, revert_files
 from ..versions.objects import Entry
 from ..versions.stores import Stores
+from .note import KEPT_DAYS
 
 
 class Edited(Struct):
@@ -35,6 +37,7 @@ class SharedEdits:
         self._stores, self._store = stores, stores.plain
         self._work = work
         self._path = edited_path(stores.home, work.id)
+        self._undone = edited_path(stores.home, f"{work.id}.undone")
         self._lock = stores.home / "locks" / work.id
 
     def before_write(self, path: str) -> None:
@@ -69,8 +72,25 @@ class SharedEdits:
     def take_back(self) -> Work:
         self.save()
         with project_lock(self._stores):
-            revert_files(self._stores, "", (notes.load(self._path, Edited) or Edited()).files)
+            edited = notes.load(self._path, Edited) or Edited()
+            revert_files(self._stores, "", edited.files)
+            notes.save(self._undone, edited)
             self._path.unlink(missing_ok=True)
+        return self.current()
+
+    def put_back(self) -> Work:
+        with project_lock(self._stores):
+            if not (edited := notes.load(self._undone, Edited)):
+                raise Refused(
+                    f"The edits of {self._work.id} are no longer stored: they are kept for "
+                    f"{KEPT_DAYS} days. Start a new instance."
+                )
+            try:
+                change_files(self._stores, "", edited.files)
+            except (MergeConflict, Overlap) as error:
+                raise Refused(f"{error}, so nothing was restored. Take that back first.") from None
+            notes.save(self._path, edited)
+            self._undone.unlink()
         return self.current()
 
     def stand(self) -> bool:

@@ -14,7 +14,6 @@ from ...core.errors import Refused
 from ...store.home import user_home
 from .. import disk
 from ..checkout import Checkout
-from ..checkouts.lifecycle import is_managed
 from ..checkouts.managed import Managed
 from ..litter import is_environment
 from ..versions.snapshot import Snapshot
@@ -36,7 +35,7 @@ class Source:
 
     def __init__(self, stores: Stores, checkout: Checkout, snapshot: Snapshot | None) -> None:
         self._home, self._checkout = stores.home, checkout
-        if is_managed(checkout.work):
+        if checkout.work.managed:
             managed = Managed.load(stores, checkout.work.id)
             self.managed: Managed | None = managed
             self._snapshot, self._base = managed.note.snapshot, managed.base

@@ -16,7 +16,6 @@ from ...core.errors import OutcomeUnknown, Refused, ToolError, WorkspaceLost
 from ...core.text import Json, headline
 from ..base import Completed, Found, Location, Selection
 from ..checkout import Checkout
-from ..checkouts.lifecycle import is_managed
 from ..local import LocalWorkspace
 from ..versions.snapshot import Snapshot
 from .leases import Cluster, Lease
@@ -176,7 +175,7 @@ class ClusterWorkspace(LocalWorkspace):
 
     async def _settle(self) -> Visit:
         checkout, brief, terms = self.checkout, self._brief, self._terms
-        snapshot = None if is_managed(checkout.work) else await terms.snapshot(link=brief.link)
+        snapshot = None if checkout.work.managed else await terms.snapshot(link=brief.link)
         await checkout.ready()
         source = await asyncio.to_thread(Source, terms.cluster.stores, checkout, snapshot)
         for _ in range(ATTEMPTS):

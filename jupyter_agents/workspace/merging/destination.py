@@ -4,6 +4,7 @@ import stat
 from collections.abc import Collection, Iterator, Sequence
 
 from ...core.errors import MergeConflict, Overlap, Refused
+from ...core.text import listed
 from .. import disk
 from ..disk import File
 from ..versions import refs
@@ -16,7 +17,6 @@ from . import notebooks
 from .landing import Landing, Move, Pairs, land
 from .receipts import Receipt
 from .threeway import three_way
-from .wording import listed
 
 
 class Destination:

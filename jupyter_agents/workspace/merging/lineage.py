@@ -8,11 +8,11 @@ from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from ...core.errors import MergeConflict, Refused
+from ...core.text import listed
 from ...core.work import Work
 from ..versions.objects import Objects
 from ..versions.stores import Stores
 from .threeway import three_way, unresolved
-from .wording import listed
 
 _JOINED = "Work that this builds on"
 
@@ -36,13 +36,13 @@ def origin(objects: Objects, version: str) -> str:
     return version
 
 
-def join(stores: Stores, base: str, works: Sequence[Work], merged: Collection[str] = ()) -> str:
+def join(stores: Stores, base: str, works: Sequence[Work], merged: Collection[Step] = ()) -> str:
     """`base` with the changes of `works` and of all that they built on, but for the `merged`."""
     store = stores.of(base)
     objects = store.objects
     held, version = steps_in(objects, base), base
     for step in steps(stores, base, works):
-        if step in held or step.id in merged:
+        if step in held or step in merged:
             continue
         start = next((s.head for s in reversed(held) if s[:2] == step[:2]), step.base)
         edits, conflicts = three_way(objects, start, version, step.head)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from ...core.errors import Error, MergeConflict, Overlap, Refused, unknown
+from ...core.text import listed
 from ...core.work import Merged, Work
 from .. import disk
 from ..versions.objects import Changes
@@ -19,7 +20,6 @@ from .landing import project_lock
 from .receipts import Receipt, standing, unmerged_base
 from .renames import renames
 from .threeway import unresolved
-from .wording import listed
 
 
 class Wanted(NamedTuple):
@@ -101,8 +101,8 @@ def _part(stores: Stores, store: Store, item: Wanted) -> _Part | Merged | Error:
         changes = objects.changes(base, work.head or work.base)
     except Refused as error:
         return error
-    if earlier and not changes and earlier[-1].merged() not in item.earlier:
-        return earlier[-1].merged()  # a kill came between the merge and its record
+    if earlier and not changes and earlier[-1].complete:
+        return earlier[-1].merged()  # a follow-up changed nothing, or a kill hid the merge
     chosen = changes if item.paths is None else _chosen(store, work, changes, item.paths)
     if files := [store.shown(path) for path in unresolved(objects, chosen)]:
         advice = "Call resolve() again."

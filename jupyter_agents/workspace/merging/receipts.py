@@ -103,3 +103,9 @@ def unmerged_base(stores: Stores, base: str, receipts: Iterable[Receipt]) -> str
     """The base of some work, with the part that is in the project already."""
     taken = {path: e for r in receipts if r.base == base for path, e in r.taken.items()}
     return stores.of(base).objects.derive(base, taken) if taken else base
+
+
+def shown_base(stores: Stores, id: str, base: str, head: str | None) -> str:
+    """Where a diff starts: after what is merged, unless that leaves nothing to show."""
+    rest = unmerged_base(stores, base, standing(stores, id))
+    return rest if rest == base or stores.of(base).objects.changes(rest, head or base) else base

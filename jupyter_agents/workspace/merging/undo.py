@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from ...core.errors import MergeConflict, Overlap, Refused
+from ...core.text import listed
 from ...core.work import Merged
 from .. import disk
 from ..versions import refs
@@ -12,7 +13,6 @@ from ..versions.stores import Stores
 from .destination import Destination
 from .landing import project_lock
 from .receipts import Receipt, exact_store, left_a_trace, receipt_for, standing
-from .wording import listed
 
 
 def undo(stores: Stores, merged: Merged) -> None:
@@ -34,13 +34,18 @@ def undo(stores: Stores, merged: Merged) -> None:
 
 def revert_files(stores: Stores, prefix: str, files: Changes) -> bool:
     """Take back uncommitted changes, keeping what was edited around them. False if none were."""
+    with _refusing():
+        return change_files(stores, prefix, {p: (new, old) for p, (old, new) in files.items()})
+
+
+def change_files(stores: Stores, prefix: str, files: Changes) -> bool:
+    """Merge changes into the user's files as they are. False if they had them already."""
     store = exact_store(stores, prefix)
     derive = store.objects.derive
     before, after = (derive(None, {p: pair[side] for p, pair in files.items()}) for side in (0, 1))
     now = derive(None, {path: store.objects.add(disk.read(store.top, path)) for path in files})
     destination = Destination(stores, store, commit=False, start=now)
-    with _refusing():
-        destination.take(after, before, "")
+    destination.take(before, after, "")
     (step,) = destination.files()
     destination.land([step])
     return bool(step)
