@@ -46,13 +46,11 @@ class Layer:
         module.write_text(source, "utf-8")
 
     def _write_paths(self, sites: list[str]) -> None:
-        # Ahead of the kernel's packages, which may hold an installed copy of the project.
-        sources = [self._root / "src", self._root]
-        if (self._root / "src" / "__init__.py").exists():
-            del sources[0]
         # A venv that uv made has no pip, and the next one on PATH would install elsewhere.
         spare_pip = Path(sysconfig.get_path("stdlib")).glob("ensurepip/_bundled/pip-*.whl")
-        lines: list[str | Path] = [*sources, *sites, *spare_pip, self.startup, f"import {_MODULE}"]
+        # The workspace leads, since the kernel's packages may hold an installed copy of it.
+        folders: list[str | Path] = [self._root, *sites, *spare_pip, self.startup]
+        lines = [*folders, f"import {_MODULE}"]
         packages = sysconfig.get_path("purelib", "venv", {"base": str(self.prefix)})
         Path(packages, "zz-jupyter-agents.pth").write_bytes(b"\n".join(map(os.fsencode, lines)))
 

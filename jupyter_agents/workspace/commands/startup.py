@@ -19,6 +19,10 @@ if TYPE_CHECKING:
 def start(project: str, root: str, layer: str, kernel: str, sites: list[str]) -> None:
     prefix = os.path.realpath(sys.prefix)
     if prefix == layer:
+        # Not in the .pth file, where Python 3.15 warns of a folder that is missing.
+        source = os.path.join(root, "src")
+        if root in sys.path and not os.path.exists(os.path.join(source, "__init__.py")):
+            sys.path.insert(sys.path.index(root), source)
         for folder in sites:
             site.addsitedir(folder)
     # The user's own pip, called by its path, installs into the layer too.
