@@ -207,3 +207,13 @@ def test_a_program_that_a_folder_on_the_path_links_to_can_be_run(checkout, tmp_p
         (tmp_path / "links" / name).symlink_to(f"../opt/{name}")
     monkeypatch.setenv("PATH", str(tmp_path / "links"), prepend=":")
     assert runner(checkout)(f"tool; ls {tmp_path}/opt").output == "ran\ntool\n"
+
+
+@needs_sandbox
+@pytest.mark.parametrize("file", ["site-packages/grpc/roots.pem", "target/certifi/cacert.pem"])
+def test_certificates_of_packages_on_the_python_path_are_readable(
+    checkout, tmp_path, monkeypatch, file
+):
+    write(tmp_path, {file: "public"})
+    monkeypatch.setenv("PYTHONPATH", str((tmp_path / file).parents[1]))
+    assert runner(checkout)(f"cat {tmp_path / file}").output == "public"

@@ -9,7 +9,7 @@ from ...core.secrets import is_secret_file
 
 CROWD = 100  # a folder with more secret files than this is hidden whole
 # What looks like a key in these is a library's own, such as certifi's cacert.pem.
-_LIBRARIES = {".git", "node_modules", "site-packages", "dist-packages", "__pycache__"}
+_LIBRARIES = {".git", "node_modules", "site-packages", "dist-packages", "certifi", "__pycache__"}
 _MARKS_OF_PYTHON = {"pyvenv.cfg", "conda-meta"}
 _OF_PYTHON = {"bin", "etc", "include", "lib", "lib64", "pkgs", "share", "ssl"}
 _SETTLED = 2 * 10**9  # nanoseconds; a change within one tick of the clock would go unseen
@@ -26,7 +26,7 @@ _listings: dict[str, _Listing] = {}
 
 def find(top: Path, skip: set[str]) -> list[Path]:
     """Secret files and folders under `top`. Links are not followed, nor folders in `skip`."""
-    found, folders = [], [str(top)]
+    found, folders = [], [] if top.name in _LIBRARIES else [str(top)]
     while folders:
         folder = folders.pop()
         try:
