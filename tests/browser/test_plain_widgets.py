@@ -60,6 +60,6 @@ def test_cards_work_over_the_comm(browser, tmp_path, model):
         lab.close_all()
         lab.open(repo / "work.ipynb")
         expect(card.locator(".ja-saved")).to_be_visible()
-        expect(card.locator(".ja-saved")).to_contain_text(re.compile("merged.*Last state"))
+        expect(card.locator(".ja-saved")).to_contain_text(re.compile("merged.*Last state", re.S))
         expect(card.locator(".jp-OutputArea-child:visible")).to_have_count(1)
         lab.page.context.close()
