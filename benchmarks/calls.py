@@ -25,7 +25,7 @@ def measure(size: int) -> dict[str, float]:
     """Everything grows with `size`: files, instances, events, diffs and reports."""
     files = {f"src/{n // 50}/{n % 50}.py": f"VALUE = {n}\n" * 20 for n in range(500 * size)}
     shell = InteractiveShell.instance()
-    shell.run_line_magic("load_ext", "jupyter_agents")
+    shell.extension_manager.load_extension("jupyter_agents")
     with scripted(SCRIPT, files) as p, redirect_stdout(io.StringIO()):
         ja.use(p)
         p.max_parallel = 16

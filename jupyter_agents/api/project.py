@@ -317,6 +317,7 @@ class Project(Settings):
         return list(dict.fromkeys(grant["rule"] for grant in self.engine.desk.grants()))
 
     def revoke(self, rule: str) -> None:
+        """Take back one of `grants`."""
         self.engine.desk.revoke(rule)
 
     @property

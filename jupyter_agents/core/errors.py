@@ -63,7 +63,7 @@ class WorkspaceLost(Error):
 
 def unknown(what: str, given: object, known: Iterable[str]) -> str:
     """The message for a name that does not exist, with the nearest one that does."""
-    names = list(known)
+    names = list(dict.fromkeys(known))
     if nearest := get_close_matches(str(given), names, n=1):
         return f"Unknown {what} {given!r}. Did you mean {nearest[0]!r}?"
     listed = ", ".join(names[:30]) + (", …" if len(names) > 30 else "")

@@ -23,6 +23,10 @@ def one_percent_cell(lines: list[str]) -> list[str]:
     return [_keep_question(line) for line in lines]
 
 
+# So that a terminal does not apply it while the body is still to be typed.
+vars(one_percent_cell)["has_side_effects"] = True
+
+
 def _lacks_text(verb: str, rest: str) -> bool:
     """Then the line would be an error alone, so what follows cannot be meant as Python."""
     if verb not in VERBS or "TEXT" not in VERBS[verb][1]:

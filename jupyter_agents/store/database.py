@@ -25,7 +25,7 @@ class Database:
         self.path = path
         self._local = threading.local()
         try:
-            with closing(sqlite3.connect(path, BUSY_SECONDS)) as connection:
+            with closing(sqlite3.connect(path, timeout=BUSY_SECONDS)) as connection:
                 if schema.version(connection) < len(schema.MIGRATIONS):
                     with FileLock(path.with_suffix(".lock")):
                         connection.execute("PRAGMA journal_mode = WAL")
@@ -57,7 +57,7 @@ class Database:
     def _connection(self) -> sqlite3.Connection:
         connection: sqlite3.Connection | None = getattr(self._local, "connection", None)
         if connection is None:
-            connection = sqlite3.connect(self.path, BUSY_SECONDS, isolation_level=None)
+            connection = sqlite3.connect(self.path, timeout=BUSY_SECONDS, isolation_level=None)
             # With WAL this survives any crash of the process, without a sync for each event.
             connection.execute("PRAGMA synchronous = NORMAL")
             connection.execute("PRAGMA secure_delete = FAST")

@@ -34,6 +34,8 @@ def _one(state: State) -> list[str]:
         lines.append(f"  {state.title}")
     if state.status in ACTIVE and state.activity:
         lines.append(f"  {headline(state.activity)}")
+    if state.work and state.work.why:
+        lines.append(f"  It works in a managed copy: {state.work.why}")
     if state.work:
         lines += [f"  {line}" for line in state.work.left_out.splitlines()]
     if said := state.error or state.report:
