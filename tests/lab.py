@@ -155,9 +155,7 @@ class Lab:
 
     def run(self, source):
         """Add a cell to the notebook that is showing, and start it."""
-        cell = self._add_cell(source=source)
-        self.command("notebook:run-cell")
-        return cell
+        return self._add_cell(source=source)
 
     def show(self, handle):
         """The card of work that this process runs, in a notebook that has no kernel."""
@@ -177,7 +175,9 @@ class Lab:
                 const notebook = jupyterapp.shell.currentWidget.content;
                 notebook.model.sharedModel.addCell(
                     {cell_type: 'code', metadata: {trusted: true}, ...cell});
-                return notebook.activeCellIndex = notebook.widgets.length - 1;
+                notebook.activeCellIndex = notebook.widgets.length - 1;
+                if (cell.source) jupyterapp.commands.execute('notebook:run-cell');
+                return notebook.widgets.length - 1;
             }""",
             cell,
         )

@@ -47,6 +47,7 @@ class Agent(Query, frozen=True):
             state.work,
             files=state.work.files[:FILES_SHOWN],
             artifacts=state.work.artifacts[:FILES_SHOWN],
+            links=state.work.links[:FILES_SHOWN],
             out_of_scope=state.work.out_of_scope[:FILES_SHOWN],
         )
         return row(state) | {

@@ -48,9 +48,11 @@ def group(data: Json) -> str:
 
 
 def board(data: Json) -> str:
+    rows = [row for section in data["sections"].values() for row in section["rows"]]
+    scripted = any(row["scripted"] for row in rows) and "scripted"
     return _frame(
         *(
-            _heading(status_label(name).capitalize(), f"{section['total']:,}", [])
+            _heading(status_label(name).capitalize(), f"{section['total']:,}", [scripted])
             + _table(section["rows"])
             for name, section in data["sections"].items()
         )

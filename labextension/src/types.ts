@@ -81,6 +81,7 @@ export interface Work {
   head: string | null;
   scope: string[];
   out_of_scope: string[];
+  links: string[];
   artifacts: string[];
 }
 

@@ -57,6 +57,7 @@ def test_sections_filters_and_search(lab, project, crowd, serious_findings):
     for section, expected in sections.items():
         expect(names(board.get_by_role("group", name=section, exact=True))).to_have_text(expected)
     expect(lab.page.locator(".ja-status-item")).to_have_text(re.compile("1 active.*3 need you"))
+    expect(button(board, re.compile("editor"))).to_contain_text("scripted")
     button(board, "1 instance").click()
     expect(board).to_contain_text("Help out")
     button(board, "List").click()

@@ -52,6 +52,11 @@ export function Notices({ agent }: { agent: Agent }) {
           Changed outside its scope, and never merged: <Paths paths={work.out_of_scope} />
         </Notice>
       )}
+      {!!work?.links.length && (
+        <Notice tone="warn">
+          Links that it made are left out of the merge: <Paths paths={work.links} />
+        </Notice>
+      )}
       {details.unsandboxed && (
         <Notice>
           <b>No sandbox.</b> {details.unsandboxed}

@@ -2,7 +2,7 @@
 
 import { useState } from "preact/hooks";
 import { awaitsReview, counted, isActive, isBusy, money } from "../format";
-import { Elapsed, LineCounts, StatusLabel, Tags } from "../parts/facts";
+import { Elapsed, LineCounts, Scripted, StatusLabel, Tags } from "../parts/facts";
 import { Icon } from "../parts/Icon";
 import { visible } from "../parts/Visible";
 import type { Row } from "../types";
@@ -13,9 +13,11 @@ interface LineProps {
   onOpen: () => void;
   expanded?: boolean;
   current?: boolean;
+  /** No card above it says whether it is scripted. */
+  alone?: boolean;
 }
 
-export function RowLine({ row, onOpen, expanded, current }: LineProps) {
+export function RowLine({ row, onOpen, expanded, current, alone }: LineProps) {
   const latest = isBusy(row) ? row.activity : row.gist;
   return (
     <button
@@ -39,6 +41,7 @@ export function RowLine({ row, onOpen, expanded, current }: LineProps) {
         {latest && <span class="ja-row-latest ja-muted">{visible(latest)}</span>}
       </span>
       <span class="ja-facts">
+        {alone && row.scripted && <Scripted />}
         {row.changed > 0 && <LineCounts added={row.added} removed={row.removed} />}
         <Elapsed row={row} />
         <span>{money(row.cost)}</span>

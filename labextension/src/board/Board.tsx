@@ -54,7 +54,13 @@ export function BoardView({ openId, onOpen, onNew }: Props) {
   const rows = sections.flatMap(([, section]) => section.rows);
   const narrowed = !!(filters || search.trim());
   const line = (row: Row) => (
-    <RowLine key={row.id} row={row} current={row.id === openId} onOpen={() => onOpen(row.id)} />
+    <RowLine
+      key={row.id}
+      row={row}
+      alone
+      current={row.id === openId}
+      onOpen={() => onOpen(row.id)}
+    />
   );
   function clear() {
     setFilters(undefined);
