@@ -24,10 +24,26 @@ if TYPE_CHECKING:
     from .project import Project
 
 OPTIONS: Json = {
-    "goal": None, "sub_tasks": (), "done_when": None, "path_scope": None, "isolation": None,
-    "read_only": False, "step_id": None, "name": None, "role": None, "model": None,
-    "check": None, "after": (), "data": None, "returns": None, "tools": (), "agent": None,
-    "team": None, "resources": None, "spend_limit": None, "fresh": False,
+    "goal": None,
+    "sub_tasks": (),
+    "done_when": None,
+    "path_scope": None,
+    "isolation": None,
+    "read_only": False,
+    "step_id": None,
+    "name": None,
+    "role": None,
+    "model": None,
+    "check": None,
+    "after": (),
+    "data": None,
+    "returns": None,
+    "tools": (),
+    "agent": None,
+    "team": None,
+    "resources": None,
+    "spend_limit": None,
+    "fresh": False,
 }
 
 

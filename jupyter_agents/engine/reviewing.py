@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import msgspec
+from msgspec.structs import replace
 
 from ..core.state import State
 from ..core.status import Status
@@ -59,7 +60,9 @@ class Reviewing(Steering):
             [msgspec.json.encode(unmerged).decode()],
         )
         states = self._record.states([id for (id,) in rows])
-        return await self._engine.folder.clashes([state.work for state in states if state.work])
+        # Without its path, only the saved work is read: an agent at rest has saved all of it.
+        works = [s.work if s.busy else replace(s.work, path=None) for s in states if s.work]
+        return await self._engine.folder.clashes(works)
 
 
 def ready_status(state: State) -> Status:

@@ -183,5 +183,6 @@ def test_an_open_view_refreshes_the_states(project, model, remote, host):
         async for update in follow(project.engine, '{"view": "board"}'):
             if "closed" in str(update["data"]["sections"]):
                 return True
+        return None
 
     assert asyncio.run(asyncio.wait_for(watch(), 60))
