@@ -32,7 +32,7 @@ def turns(random, marker):
             run_command(f"echo {n} >> ran; sleep 0.0{marker}; sleep 600.{marker} &"),
             read_file(f"written/{n}"),
         ):
-            faults = [random.choice(FAULTS)] if random.random() < 0.25 else []
+            faults = [random.choice(FAULTS)] if random.random() < 0.35 else []  # 20% of requests
             yield Turn("Next.", step, thinking="Hm.", faults=faults, gap=0.01)
 
 

@@ -12,8 +12,9 @@ import jupyter_agents as ja
 expect.set_options(timeout=40_000)
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def browser():
+    """For one module only: Playwright holds an event loop, which other tests must not inherit."""
     with sync_playwright() as playwright:
         names = (
             "chromium",
@@ -28,13 +29,13 @@ def browser():
         yield playwright.chromium.launch(executable_path=found)
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def server(browser, tmp_path_factory):
     with jupyter_server(tmp_path_factory.mktemp("jupyter")) as server:
         yield server
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def shared_lab(browser, server):
     return Lab(browser, server)
 

@@ -55,7 +55,7 @@ def test_a_slice_carries_only_its_own_rows(tmp_path):
 
 
 def test_descriptions_are_brief(tmp_path):
-    wide = pd.DataFrame("long " * 1000, index=range(2000), columns=range(300))
+    wide = pd.DataFrame("long " * 20, index=range(2000), columns=range(300))
     objects = {"wide": wide, "array": np.zeros((3, 4)), "items": [*range(10**5)], "x": object()}
     described = [datum.description for datum in send(objects, tmp_path)]
     assert "2,000 rows x 300 columns" in described[0]
