@@ -16,6 +16,7 @@ class Host(Protocol):
 
     id: str
     record: Record
+    eager: bool  # others wait on it, so time counts for more than sharing the prompt cache
 
     @property
     def brief(self) -> Brief: ...

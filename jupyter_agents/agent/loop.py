@@ -58,7 +58,8 @@ class Loop:
     async def _take_turn(self) -> None:
         self._host.begin_turn()
         try:
-            reply = await self._model.reply(self._transcript.conversation, self._meter, self._host)
+            conversation, host = self._transcript.conversation, self._host
+            reply = await self._model.reply(conversation, self._meter, host, eager=host.eager)
         except ContextFull:
             await self._compact()
             return

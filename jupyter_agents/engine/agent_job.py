@@ -30,6 +30,8 @@ MAX_LIVE_CHARACTERS = 8_000
 
 
 class AgentJob(Job):
+    eager = False
+
     def __init__(self, engine: "Engine", state: State) -> None:
         super().__init__(engine, state)
         self._workspace: Workspace | None = None

@@ -14,6 +14,8 @@ MAX_REBASES = 5
 
 
 class MemberJob(InstanceJob):
+    eager = True
+
     @property
     def _run(self) -> RunJob:
         run = self.engine.jobs[self.parent or ""]

@@ -43,15 +43,20 @@ class Model:
         self._paces: defaultdict[str, pacing.Pace] = defaultdict(pacing.Pace)
         self._prefixes = pacing.Prefixes()
 
-    async def reply(self, conversation: Conversation, meter: Meter, listener: Listener) -> Reply:
-        """The model's next reply. The caller appends it to the conversation."""
+    async def reply(
+        self, conversation: Conversation, meter: Meter, listener: Listener, *, eager: bool = False
+    ) -> Reply:
+        """The model's next reply. The caller appends it to the conversation.
+
+        An `eager` request does not wait for a sibling to write the prompt cache.
+        """
         if self._transport is None:
             async with self._connecting:
                 self._transport = self._transport or await asyncio.to_thread(self._connect)
         pace = self._paces[conversation.model]
         exchange = _Exchange(self._transport, pace, self._prefixes, conversation, meter, listener)
         try:
-            return await exchange.run()
+            return await exchange.run(eager)
         except ModelError as error:
             message = encodable(str(error))
             for secret in secrets_of(self._access, self._client):
@@ -89,11 +94,11 @@ class _Exchange:
         self._started = 0.0
         self._answered = False
 
-    async def run(self) -> Reply:
+    async def run(self, eager: bool) -> Reply:
         failures, successes = 0, self._pace.successes
         while True:
             try:
-                return await self._attempt()
+                return await self._attempt(eager)
             except Fault as fault:
                 # While siblings get through, a rate limit is a queue and not a failure.
                 if fault.status != 429 or successes == self._pace.successes or not failures:
@@ -101,7 +106,7 @@ class _Exchange:
                 successes = self._pace.successes
                 await self._recover(fault, failures)
 
-    async def _attempt(self) -> Reply:
+    async def _attempt(self, eager: bool) -> Reply:
         conversation, draft, sent = self._conversation, Draft(), False
         listing = self._transport.listing(conversation.model)
         longest = longest_reply(conversation.model)
@@ -120,7 +125,8 @@ class _Exchange:
                 self._listener.text(text)
 
         try:
-            await self._prefixes.turn(conversation)
+            if not eager:
+                await self._prefixes.turn(conversation)
             self._started = await self._pace.turn(self._wait_for)
             self._wait_for("")
             sent = True
