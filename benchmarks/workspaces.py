@@ -125,12 +125,15 @@ def main() -> None:
             root = Path(temporary, "project").resolve()
             make_repository(root, files)
             adding, merging = plain_git(root)
-            results = [*readiness(root, adding), *through_project(root, adding, merging)]
-        for what, ours, theirs, goal in results:
-            ratio = ours / theirs
-            verdict = f"{goal} {'met' if ratio <= goal else 'MISSED'}" if goal else ""
-            figures = f"{ours * 1000:9,.0f}{theirs * 1000:9,.0f}{ratio:7.2f}"
-            print(f"{files:6,}  {what:38}{figures}  {verdict if files >= GOALS_AT else ''}")
+            for result in (*readiness(root, adding), *through_project(root, adding, merging)):
+                show(files, *result)
+
+
+def show(files: int, what: str, ours: float, theirs: float, goal: float | None) -> None:
+    ratio = ours / theirs
+    verdict = f"{goal} {'met' if ratio <= goal else 'MISSED'}" if goal and files >= GOALS_AT else ""
+    figures = f"{ours * 1000:9,.0f}{theirs * 1000:9,.0f}{ratio:7.2f}"
+    print(f"{files:6,}  {what:38}{figures}  {verdict}", flush=True)
 
 
 if __name__ == "__main__":
