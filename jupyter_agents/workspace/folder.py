@@ -29,6 +29,8 @@ from .versions.stores import Stores, repository_around
 
 __all__ = ["Cleaned", "Folder", "Snapshot", "find_root"]
 
+_LANES = min(4, os.cpu_count() or 1)  # workspaces that git works on at once
+
 
 def find_root(start: Path) -> Path:
     """The repository around a folder, else the folder."""
@@ -44,7 +46,7 @@ class Folder:
         self._snapshots: dict[tuple[tuple[str, ...], bool], asyncio.Task[Snapshot]] = {}
         self._one_snapshot = asyncio.Lock()
         # Checkouts queue here, and so leave threads free for the instances' first steps.
-        self._turns = asyncio.Semaphore(min(4, os.cpu_count() or 1))
+        self._turns = asyncio.Semaphore(_LANES)
         self._background: set[asyncio.Task[None]] = set()
 
     async def snapshot(self, *, link: Sequence[str] = (), copy: bool = False) -> Snapshot:
@@ -117,7 +119,11 @@ class Folder:
                     return lifecycle.save_if_stirred(self._stores, work.id)
             return work
 
-        return await asyncio.to_thread(lambda: list(map(save, works)))
+        async def lane(first: int) -> list[Work]:
+            return await asyncio.to_thread(lambda: list(map(save, works[first::_LANES])))
+
+        lanes = await asyncio.gather(*map(lane, range(min(_LANES, len(works)))))
+        return [lanes[at % _LANES][at // _LANES] for at in range(len(works))]
 
     async def diff(self, works: Sequence[Work]) -> Patch:
         return await asyncio.to_thread(reading.diff, self._stores, works)
