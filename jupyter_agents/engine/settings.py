@@ -106,7 +106,7 @@ class Settings(t.HasTraits):
 
     def model_id(self, name: str | None) -> str:
         name = name or self.model or "middle"
-        return str(self.tiers.get(name, name))
+        return str(self.tiers.get(name.strip().casefold(), name))
 
     @t.validate(*_LIMITS, "max_installed")
     def _check_limit(self, proposal: Any) -> Any:
