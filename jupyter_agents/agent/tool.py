@@ -65,8 +65,10 @@ def tool(
 
     def define(function: Callable[[Arguments, Call], Awaitable[Result]]) -> Tool:
         async def run(given: Json, call: Call) -> Result:
+            # Models write null for an argument that they mean to leave out.
+            present = {name: value for name, value in given.items() if value is not None}
             try:
-                parsed = msgspec.convert(given, arguments, strict=False)
+                parsed = msgspec.convert(present, arguments, strict=False)
             except msgspec.ValidationError as error:
                 raise ToolError(f"Invalid arguments: {error}. Correct them and retry.") from None
             return await function(parsed, call)

@@ -37,7 +37,7 @@ class Crew:
     def _full(self) -> str | None:
         limit = self._lead.brief.options["max_parallel"] or self._engine.settings.max_parallel
         if limit and len(self._record.busy(parent=self._lead.id)) >= limit:
-            return f"{counted(limit, 'instance')} of yours are unfinished, the most (max_parallel)."
+            return f"You have {counted(limit, 'unfinished instance')}, the most (max_parallel)."
         return None
 
     def _make_room(self) -> None:

@@ -6,10 +6,10 @@ import msgspec
 from msgspec import Meta, Struct
 
 from ..agent.tool import Call, Result, Tool, tool
-from ..core.errors import MergeConflict, Overlap, Refused, ToolError
+from ..core.errors import MergeConflict, Overlap, Refused, ToolError, unknown
 from ..core.requests import Action
 from ..core.status import Status
-from ..core.text import counted
+from ..core.text import Json, counted
 from .reading import pull
 
 if TYPE_CHECKING:
@@ -17,22 +17,38 @@ if TYPE_CHECKING:
 
 MAX_AWAIT_SECONDS = 900
 MAX_STEPS = 100
-
-
-class Step(Struct):
-    id: str | int = ""
-    text: str = ""
-    status: Literal["pending", "doing", "done"] = "pending"
+_STATUSES = ("pending", "doing", "done")
+_ALSO_CALLED = {"todo": "pending", "in_progress": "doing", "completed": "done"}
+_STEP = {
+    "properties": {"id": {"type": "string"}, "text": {"type": "string"}}
+    | {"status": {"enum": list(_STATUSES)}},
+    "required": ["text"],
+}
 
 
 class Steps(Struct):
-    steps: Annotated[list[Step | str], Meta(max_length=MAX_STEPS)]
+    steps: Annotated[
+        list[Annotated[Json, Meta(extra_json_schema=_STEP)] | str], Meta(max_length=MAX_STEPS)
+    ]
+
+
+def _step(number: int, given: Json | str) -> Json:
+    """Models bring the words of other planning tools, such as `title` and `in_progress`."""
+    fields = {"text": given} if isinstance(given, str) else dict(given)
+    id, status = str(fields.pop("id", "") or number), str(fields.pop("status", "") or "pending")
+    status = _ALSO_CALLED.get(status, status)
+    if status not in _STATUSES:
+        raise ToolError(unknown("status", status, _STATUSES))
+    for text in (fields.get("text"), *fields.values()):
+        if isinstance(text, str) and text.strip():
+            return {"id": id, "text": text, "status": status}
+    raise ToolError(f"Step {id} has no text. Say what it is, and send the plan again.")
 
 
 class Spawn(Struct):
     outcome: Annotated[str, Meta(description="What must be true or known at the end, in full.")]
     goal: Annotated[str, Meta(description="The wider aim that it serves.")] = ""
-    sub_tasks: list[str] = []
+    sub_tasks: list[str] | str = []
     done_when: str = ""
     path_scope: Annotated[list[str] | str, Meta(description="Paths that it may change.")] = []
     isolation: Literal["worktree", "copy", "shared"] | None = None
@@ -69,10 +85,7 @@ def lead_tools(job: "TaskJob") -> list[Tool]:
     @tool(Steps)
     async def update_plan(plan: Steps, call: Call) -> Result:
         """Replace your plan. Give each step a short id, and keep ids the same between calls."""
-        steps = [Step(text=step) if isinstance(step, str) else step for step in plan.steps]
-        rows = [
-            msgspec.to_builtins(step) | {"id": str(step.id or n)} for n, step in enumerate(steps, 1)
-        ]
+        rows = [_step(number, step) for number, step in enumerate(plan.steps, 1)]
         job.record.append(job.id, "plan", {"steps": rows}, details={"plan": rows})
         return Result(
             f"The plan has {counted(len(rows), 'step')}: {', '.join(r['id'] for r in rows)}."

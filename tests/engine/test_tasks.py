@@ -209,3 +209,27 @@ def test_a_failed_lead_stops_its_instances_until_it_is_retried(project, model):
     assert [task.status, *task.df.status] == ["failed", "interrupted"]
     hold.set()
     assert [task.retry().wait().status, *task.df.status] == ["done", "done"]
+
+
+def test_a_plan_in_other_words_keeps_its_steps(project, model):
+    steps = [
+        "One",
+        {"id": "b", "title": "Two", "status": "in_progress"},
+        {"status": "completed", "description": "Three"},
+    ]
+    wrong = [{"id": "x"}], [{"text": "Four", "status": "soon"}]
+    model.on("Lead", [call("update_plan", steps=plan) for plan in (steps, *wrong)])
+    assert project.task("Lead").wait().plan[["id", "text", "status"]].values.tolist() == [
+        ["1", "One", "pending"],
+        ["b", "Two", "doing"],
+        ["3", "Three", "done"],
+    ]
+    _, no_text, no_status = lead_heard(model)
+    assert "Step x has no text" in no_text and "pending, doing, done" in no_status
+
+
+def test_a_null_argument_is_one_left_out(project, model):
+    brief = {"role": None, "check": None, "path_scope": None, "sub_tasks": "Look first"}
+    model.on("Lead", [spawn("Read B", **brief), call("await_agent_instance", ids=None)])
+    assert project.task("Lead").wait().df.status.tolist() == ["done"]
+    assert any("Look first" in request.opening for request in model.requests)

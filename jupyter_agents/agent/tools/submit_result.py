@@ -130,7 +130,7 @@ def submit_result(returns: Returns) -> Tool:
             # On a thread, since the user's validators may be slow.
             stored = await asyncio.to_thread(_guarded, accept, value)
         except ValueError as error:
-            cause = clip(str(error), 2000)
+            cause = clip(str(error), 2000).removesuffix(".")
             raise ToolError(f"Invalid value: {cause}. Correct it and submit again.") from None
         return Result("Accepted. End with a short report.", {"value": stored})
 
