@@ -15,8 +15,14 @@ from .transcript import Transcript
 MAX_STUMBLES = 4  # replies in a row that were cut short or empty
 
 _COMPLETE = ("end_turn", "stop_sequence", "tool_use")
-_CUT_SHORT = ("max_tokens", "server_timeout", "compaction", "schema_enforcement_failed")
 _WINDOW_FULL = "model_context_window_exceeded"
+_CUT_SHORT = (
+    "max_tokens",
+    "server_timeout",
+    "compaction",
+    "schema_enforcement_failed",
+    _WINDOW_FULL,
+)
 
 
 class Loop:
@@ -77,7 +83,7 @@ class Loop:
     def _judge(self, stop_reason: str, said_something: bool) -> None:
         if stop_reason == "refusal":
             raise InstanceFailed("The model refused to go on. Reword the brief, or send() more.")
-        if stop_reason not in (*_COMPLETE, *_CUT_SHORT, _WINDOW_FULL, "pause_turn"):
+        if stop_reason not in (*_COMPLETE, *_CUT_SHORT, "pause_turn"):
             raise InstanceFailed(f"The model stopped for an unknown reason: {stop_reason}.")
         self._stumbles = (
             self._stumbles + 1 if stop_reason in _CUT_SHORT or not said_something else 0

@@ -35,6 +35,12 @@ def test_an_unfinished_answer_is_never_done(project, model, reason):
     assert job.retry().wait().status == "done"
 
 
+def test_a_window_that_no_summary_frees_is_not_paid_for_until_the_turn_limit(project, model):
+    model.on("Job", [Turn("Partial", stop_reason="model_context_window_exceeded")])
+    job = project.spawn("Job", read_only=True).wait()
+    assert job.status == "failed" and "context_window" in job.error and len(model.requests) < 10
+
+
 def test_a_refused_reply_runs_none_of_its_calls(project, model):
     model.on("Job", [Turn("", write_file("x", "1"), write_file("y", "1"), stop_reason="refusal")])
     assert project.spawn("Job").wait().retry().wait().files.empty
