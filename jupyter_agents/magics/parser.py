@@ -122,11 +122,20 @@ def split(verb: str, line: str, *, has_body: bool) -> tuple[list[str], str]:
             due = found[1] in OPTIONS and "store_" not in OPTIONS[found[1]].get("action", "")
         elif arguments:
             arguments -= 1
+        elif _is_quoted_before_option(verb, found):
+            return shlex.split(line), ""
         else:
             break
         words += shlex.split(found[1])
         at = found.end()
     return words, line[at:].strip()
+
+
+def _is_quoted_before_option(verb: str, word: re.Match[str]) -> bool:
+    """As in `"Fix it" --read-only`, where the option is plainly no part of the text."""
+    following = word.string[word.end() :].split(None, 1)
+    quoted = word[1][0] == word[1][-1] and word[1][0] in "\"'"
+    return quoted and bool(following) and following[0].partition("=")[0] in options_of(verb)
 
 
 def parse(line: str, body: str) -> dict[str, Any] | None:

@@ -62,6 +62,14 @@ def test_every_way_to_write_the_text(cell, project, model, code):
     assert model.requests[0].opening == 'Why isn\'t it "so"?'
 
 
+def test_options_may_follow_a_quoted_text():
+    found = parse('spawn "Why -o?" -o job --read-only', "")
+    assert (found["text"], found["bind"], found["read_only"]) == ("Why -o?", "job", True)
+    assert parse("map rows 'Read {path}' --fresh", "")["words"] == ["rows"]
+    for text in ('"Fix" is -o wrong', "Explain gcc -o out", '"ls" -l'):
+        assert parse(f"spawn {text}", "")["text"] == text
+
+
 def test_python_around_a_line_magic_stays_python(cell):
     assert cell("%agents spawn -o job Do it\njob.wait().status") == "done"
     assert cell("text = '''\n%agents spawn Why?\n'''\ntext") == "\n%agents spawn Why?\n"
