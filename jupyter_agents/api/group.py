@@ -70,10 +70,12 @@ class Group(Handle, Sequence[Instance]):
     @overload
     def __getitem__(self, index: int | str) -> Instance: ...
     @overload
-    def __getitem__(self, index: slice) -> "Group": ...
-    def __getitem__(self, index: int | str | slice) -> "Instance | Group":
+    def __getitem__(self, index: "slice | list[int] | pd.Series[bool]") -> "Group": ...
+    def __getitem__(self, index: Any) -> "Instance | Group":
         if isinstance(index, slice):
             return self._subset(range(len(self))[index])
+        if isinstance(index, Iterable) and not isinstance(index, str):
+            return self._subset(self._positions(index))
         if isinstance(index, str):
             names = self._record.column("name", id=self.ids)
             found = [id for id, name in names.items() if index in (id, name)]
@@ -92,6 +94,16 @@ class Group(Handle, Sequence[Instance]):
 
     def __hash__(self) -> int:
         return hash(tuple(self.ids))
+
+    def _positions(self, chosen: Any) -> list[int]:
+        """Of a list of positions, or of a mask such as `df.leaks`, where missing means no."""
+        import pandas as pd
+
+        positions = pd.Series(
+            range(len(self)), None if self._inputs is None else self._inputs.index
+        )
+        is_mask = isinstance(chosen, pd.Series) and pd.api.types.is_bool_dtype(chosen)
+        return [int(at) for at in (positions.loc if is_mask else positions.iloc)[chosen]]
 
     def _subset(self, positions: Sequence[int]) -> "Group":
         ids, inputs = self.ids, self._inputs

@@ -146,3 +146,16 @@ def test_best_by_a_column_or_a_function(attempts):
     for nothing in ("scroe", "echo nan", "report"):
         with pytest.raises(ja.Refused, match="No instance has a score"):
             attempts.best(nothing)
+
+
+def test_a_mask_from_df_picks_instances(project, model):
+    model.on(
+        "Row", lambda r: "Done." if r.turn else call("submit_result", value="b" in r.opening[:5])
+    )
+    model.on("Row c", [Turn("No.", stop_reason="refusal")])
+    rows = pd.DataFrame({"key": ["a", "b", "c"]}, index=[7, 7, 2])
+    group = project.map("Row {key}", rows, read_only=True, returns=bool).wait()
+    assert group[group.df.value].df.key.tolist() == ["b"]
+    assert group[[2, 0]] == [group[2], group[0]]
+    unique = ja.Group(group)
+    assert unique[unique.df.value[::-1]] == [group[1]]
