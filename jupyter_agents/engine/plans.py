@@ -78,6 +78,9 @@ def checked(engine: "Engine", given: Sequence[Mapping[str, Any]], options: Json)
     for id, task in tasks.items():
         if missing := [other for other in task["depends_on"] if other not in tasks]:
             raise ValueError(f"Task {id!r}: {unknown('dependency', missing[0], tasks)}")
+    pairs = () if isinstance(options["links"], str) else options["links"]
+    if strangers := sorted({name for pair in pairs for name in pair} - {*tasks, COORDINATOR}):
+        raise ValueError(f"links= names {', '.join(strangers)}, so the plan needs such a task.")
     in_order(list(tasks.values()))
     return list(tasks.values())
 

@@ -8,6 +8,7 @@ import nbformat
 from lab import Lab, button, opening, tab, until, write_notebook
 from playwright.sync_api import expect
 from repos import git
+from shells import needs_sandbox
 
 from jupyter_agents.testing import Turn, call
 
@@ -49,6 +50,7 @@ def run_all_of(lab, repo, name):
     return notebook
 
 
+@needs_sandbox  # without one, every command asks
 def test_the_tour(lab, repo):
     notebook = run_all_of(lab, repo, "tour.ipynb")
     block = notebook.get_by_role("group", name="3 instances")
@@ -67,6 +69,7 @@ def test_the_tour(lab, repo):
     assert (repo / "tour.ipynb").stat().st_size < 100_000
 
 
+@needs_sandbox
 def test_the_task_notebook(lab, repo):
     notebook = run_all_of(lab, repo, "task.ipynb")
     for _ in range(2):

@@ -177,7 +177,7 @@ def test_the_sandbox_holds_on_a_worker(project, model, repo):
     assert "Read-only" in seen
 
 
-@pytest.mark.skipif(sys.platform != "linux" or sandbox_problem(), reason="needs bubblewrap")
+@pytest.mark.skipif(sys.platform != "linux" or bool(sandbox_problem()), reason="needs bubblewrap")
 def test_a_worker_that_shares_no_files(
     project, model, repo, add_worker, tmp_path, private_home, monkeypatch
 ):

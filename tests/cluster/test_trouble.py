@@ -127,7 +127,7 @@ def test_a_closed_client_fails_the_instance_and_keeps_its_work(project, model, c
     assert instance.wait(120).status == "done"
 
 
-@pytest.mark.skipif(sys.platform != "linux" or sandbox_problem(), reason="needs bubblewrap")
+@pytest.mark.skipif(sys.platform != "linux" or bool(sandbox_problem()), reason="needs bubblewrap")
 def test_commands_ask_on_a_worker_with_no_sandbox(
     project, model, add_worker, tmp_path, monkeypatch, nap
 ):

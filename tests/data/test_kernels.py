@@ -18,6 +18,7 @@ from jupyter_agents.agent.tools.run_python import run_python
 from jupyter_agents.core.errors import ToolError
 from jupyter_agents.testing import Turn, call
 from jupyter_agents.workspace import memory
+from jupyter_agents.workspace.sandbox import sandbox_problem
 
 GB = 1 << 30
 FIGURE = "import matplotlib.pyplot as plt; plt.plot([1, 2]);"
@@ -149,11 +150,12 @@ def test_the_notebook_of_a_project_in_a_sub_folder_has_its_changes(repo, model, 
 
 
 def test_a_table_comes_back_as_parquet_and_never_as_a_pickle(project, model):
-    code = """
-import pandas as pd, tempfile
-table = pd.DataFrame({'day': pd.to_datetime(['2024-01-02'])}, index=pd.Index(['a'], name='key'))
+    folder = "." if sandbox_problem() else "/tmp"  # which is private only in a sandbox
+    code = f"""
+import pandas as pd
+table = pd.DataFrame(dict(day=pd.to_datetime(['2024-01-02'])), index=pd.Index(['a'], name='key'))
 table.to_pickle('fake.parquet')
-table.to_parquet(path := tempfile.gettempdir() + '/table.parquet')
+table.to_parquet(path := '{folder}/table.parquet')
 print(path)"""
     script = [*cells(code), call("submit_result", value="fake.parquet")]
     model.on("Tabulate", [*script, lambda r: call("submit_result", value=r.results[0])])

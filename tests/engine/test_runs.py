@@ -91,6 +91,11 @@ def test_a_bad_plan_of_ones_own_is_refused_at_the_call(project, plan, words):
         project.coordinate("Objective", plan=plan)
 
 
+def test_links_must_name_tasks_of_the_plan(project):
+    with pytest.raises(ValueError, match="names b"):
+        project.coordinate("Objective", plan=[task("a")], links=[("a", "b")])
+
+
 def test_a_task_starts_when_its_own_dependencies_finish(project, model):
     hold = threading.Event()
     script(model, "slow", [Turn("Ok.", hold=hold)])
