@@ -8,6 +8,7 @@ from IPython import InteractiveShell
 
 import jupyter_agents as ja
 
+INSTANCES_TIMES_FILES = ("map and wait", "group diff", "clean")
 SCRIPT = """
 def play(request):
     _, n, size = request.opening.split()[:3]
@@ -75,5 +76,6 @@ if __name__ == "__main__":
     usual, large = measure(1), measure(10)
     print(f"{'ms':18}{'usual':>8}{'10 times':>10}")
     for name in usual:
-        steep = "  MISSED" if large[name] > max(12 * usual[name], 0.05) else ""
+        growth = 120 if name in INSTANCES_TIMES_FILES else 12
+        steep = "  MISSED" if large[name] > max(growth * usual[name], 0.05) else ""
         print(f"{name:18}{usual[name] * 1000:8.1f}{large[name] * 1000:10.1f}{steep}")
