@@ -79,10 +79,11 @@ def test_resources_are_held_and_cancel_ends_remote_processes(project, model, nap
     first, second = (instance for instance in group if instance.id not in {i.id for i in waiting})
     waiting[0].cancel()
     assert waiting[0].wait(60).status == "cancelled"
-    first.cancel()
+    # Both, since Dask may have queued the last one on either worker.
+    ja.Group([first, second]).cancel()
     until(lambda: state(waiting[1]).details.get("worker"))
     assert list(first.wait(60).files.path) == ["begun"]
-    until(lambda: len(model.requests) == 3 and len(running(nap)) == 4)
+    until(lambda: len(model.requests) == 3 and len(running(nap)) == 2)
     group.cancel()
     group.wait(60)
     assert not running(nap) and second.status == "cancelled"
