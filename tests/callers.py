@@ -5,7 +5,7 @@ import time
 from types import SimpleNamespace
 
 from jupyter_agents.agent.model import TIERS, Conversation, Model
-from jupyter_agents.engine.spend import Spend
+from jupyter_agents.engine.money.spend import Spend
 from jupyter_agents.store.record import Record
 
 SYSTEM = "Be brief. " * 600

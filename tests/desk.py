@@ -54,7 +54,7 @@ class Desk:
         return self.save(self.start(**options), files)
 
     def tidy(self, keep=(), now=False, works=()):
-        return self.clean(lambda: keep, lambda: works, now=now)
+        return self.clean(lambda: keep, now=now)
 
 
 def change(root, files):

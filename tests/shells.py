@@ -10,8 +10,8 @@ from repos import git
 
 from jupyter_agents.core.work import Work
 from jupyter_agents.workspace.checkout import Checkout
-from jupyter_agents.workspace.sandbox import sandbox_problem
-from jupyter_agents.workspace.shell import Shell
+from jupyter_agents.workspace.commands.sandbox import sandbox_problem
+from jupyter_agents.workspace.commands.shell import Shell
 
 needs_sandbox = pytest.mark.skipif(bool(sandbox_problem()), reason=str(sandbox_problem()))
 both_ways = pytest.mark.parametrize(

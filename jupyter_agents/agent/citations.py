@@ -6,11 +6,11 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
+from ..core import ipynb
 from ..core.errors import ToolError
 from ..core.state import Event
 from ..core.text import Json, clip, encodable
 from ..workspace.base import Location, Selection, Workspace
-from .tools import cells
 
 MAX_CITATIONS = 2_000
 MAX_LINES = 20  # of one citation's text
@@ -119,12 +119,12 @@ def _texts(
     digest = hashlib.sha256(content).hexdigest() if seen and content is not None else None
     # The user has edited their file since the instance last read it.
     outdated = moving and seen and seen[-1]["display"]["sha256"] != digest
-    notebook = cells.parse(content) if content and cells.is_notebook(path) else None
+    notebook = ipynb.parse(content) if content and ipynb.is_notebook(path) else None
     last = max(citation.end for citation in citations)
     lines = content.removesuffix(b"\n").split(b"\n", last) if content and not outdated else []
     for _, line, end in citations:
         if notebook and line <= end < len(notebook["cells"]):
-            yield encodable(clip(cells.source(notebook["cells"][line]), 2_000))
+            yield encodable(clip(ipynb.source(notebook["cells"][line]), 2_000))
         elif 1 <= line <= end <= len(lines):
             text = b"\n".join(lines[line - 1 : min(end, line - 1 + MAX_LINES)])[:8_000]
             yield clip(text.decode("utf-8-sig", "replace").replace("\r", ""), 2_000)

@@ -1,4 +1,4 @@
-"""Running the user's own code off the engine's loop."""
+"""Threads that never hold up a shutdown."""
 
 import asyncio
 import threading
@@ -22,3 +22,10 @@ async def on_own_thread(function: Callable[[], T]) -> T:
     future: Future[T] = Future()
     threading.Thread(target=settle, args=[future, function], daemon=True).start()
     return await asyncio.wrap_future(future)
+
+
+def start_loop(name: str) -> asyncio.AbstractEventLoop:
+    """A new event loop, running on a thread of its own."""
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, name=name, daemon=True).start()
+    return loop

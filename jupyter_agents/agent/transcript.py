@@ -7,6 +7,7 @@ from ..core.text import Json
 from ..store.record import Record
 from .inbox import Inbox
 from .model import Conversation
+from .model.conversation import without_blanks
 from .prompts import framed
 
 _KINDS = ("prompt", "message", "reply", "decision", "result", "compacted")
@@ -80,9 +81,7 @@ class Transcript:
         self.stop_reason = None
 
     def _hear(self, reply: Json) -> None:
-        # The API sends blank text and empty replies, but refuses to be sent them.
-        blocks = [b for b in reply["content"] if b["type"] != "text" or b["text"].strip()]
-        if blocks:
+        if blocks := without_blanks(reply["content"]):  # the API refuses an empty reply too
             self.conversation.append("assistant", blocks)
         continued = self._continuing or self.stop_reason == "pause_turn"
         self.answer = (self.answer if continued else "") + text_of(blocks)

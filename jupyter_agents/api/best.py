@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..core.errors import Refused
 from ..core.status import Status
-from ..core.text import headline
+from ..core.text import headline, uncoloured
 
 if TYPE_CHECKING:
     from .group import Group
@@ -65,13 +65,12 @@ def _measure(instance: "Instance", by: str | Callable[["Instance"], Any]) -> Any
         return by(instance)
     done = instance.run(by)
     if done.exit_code != 0:
-        ending = "ran out of time" if done.exit_code is None else f"exited with {done.exit_code}"
-        raise _NoScore(f"the command {ending}: {headline(done.output[-200:], 200)}")
+        raise _NoScore(f"the command failed ({done.ending}): {headline(done.output[-200:], 200)}")
     return last_number(done.output)
 
 
 def last_number(output: str) -> float | None:
-    numbers = _NUMBER.findall(re.sub(r"\x1b\[[0-9;]*m", "", output))
+    numbers = _NUMBER.findall(uncoloured(output))
     return float(numbers[-1].replace(",", "")) if numbers else None
 
 

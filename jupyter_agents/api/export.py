@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..agent.tools import cells as notebooks
 from ..agent.transcript import text_of
+from ..core import ipynb
 from ..core.brief import Brief
 from ..core.errors import Refused
 from ..core.state import Event, State
@@ -139,11 +139,11 @@ def _code(source: str, outputs: list[Json], **metadata: object) -> Json:
 
 
 def _digest(cells: Sequence[Json]) -> str:
-    return hashlib.sha256(ascii([notebooks.source(cell) for cell in cells]).encode()).hexdigest()
+    return hashlib.sha256(ascii([ipynb.source(cell) for cell in cells]).encode()).hexdigest()
 
 
 def _is_unedited(file: Path) -> bool:
-    notebook = file.is_file() and notebooks.parse(file.read_bytes())
+    notebook = file.is_file() and ipynb.parse(file.read_bytes())
     if not notebook:
         return False
     return bool(

@@ -9,6 +9,7 @@ import pandas as pd
 from ..agent.transcript import text_of
 from ..core.filters import pr_state
 from ..core.state import Event, State
+from ..core.status import Status
 from ..core.text import Json, clip
 from ..core.work import Work
 
@@ -61,6 +62,11 @@ MERGES = {"id": TEXT, "name": TEXT, "merged": "bool", "commit": TEXT, "files": "
 MERGES |= {"reason": TEXT}
 MESSAGES = {"id": TEXT, "time": TIME, "sender": TEXT, "to": TEXT, "text": TEXT}
 MESSAGES |= {"refused": "bool", "reason": TEXT}
+BRANCHES = {"name": TEXT, "current": "bool", "held_by": TEXT}
+CLEANED = {"what": TEXT, "id": TEXT, "bytes": "int64", "freed": "bool"}
+STEPS = {"id": TEXT, "text": TEXT, "status": TEXT, "instances": "object"}
+_CITATIONS = {"id": TEXT, "path": TEXT, "line": "int64", "end_line": "int64", "valid": "bool"}
+_CITATIONS |= {"text": TEXT}
 _MAX_EVENT_TEXT = 10_000
 
 
@@ -124,3 +130,14 @@ def messages(log: Sequence[Event]) -> pd.DataFrame:
         }
 
     return table([row(event) for event in log], MESSAGES)
+
+
+def citations(ids: Sequence[str], log: Sequence[Event]) -> pd.DataFrame:
+    """A row for each citation in the latest report of each agent."""
+    latest: dict[str, list[Json]] = {id: [] for id in ids}
+    for event in log:
+        if event.kind == "citations":
+            latest[event.id] = event.data["rows"]
+        elif event.data["status"] == Status.QUEUED:  # a new report is on its way
+            latest[event.id] = []
+    return table([{"id": id, **row} for id, rows in latest.items() for row in rows], _CITATIONS)

@@ -12,6 +12,7 @@ from ..core.errors import unknown
 from ..engine.thread import call
 from .handle import Handle, Single
 from .instance import Instance
+from .lookup import handles
 from .waiting import Wait
 
 if TYPE_CHECKING:
@@ -65,7 +66,7 @@ class Group(Handle, Sequence[Instance]):
         return len(self.ids if self._inputs is None else self._inputs)
 
     def __iter__(self) -> Iterator[Instance]:
-        return iter(self.project.handles(self.ids))
+        return iter(handles(self.project, self.ids))
 
     @overload
     def __getitem__(self, index: int | str) -> Instance: ...
@@ -81,8 +82,8 @@ class Group(Handle, Sequence[Instance]):
             found = [id for id, name in names.items() if index in (id, name)]
             if not found:
                 raise KeyError(unknown("instance", index, names.values()))
-        instance: Instance = self.project.handles(
-            [found[-1] if isinstance(index, str) else self.ids[index]]
+        instance: Instance = handles(
+            self.project, [found[-1] if isinstance(index, str) else self.ids[index]]
         )[0]
         return instance
 
@@ -144,7 +145,7 @@ class Group(Handle, Sequence[Instance]):
         wait, given, rows = Wait(self, list(dict.fromkeys(self.ids)), timeout), 0, Counter(self.ids)
         while True:
             over = call(wait.look(until_first=True))
-            for handle in self.project.handles(wait.settled[given:]):
+            for handle in handles(self.project, wait.settled[given:]):
                 yield from [handle] * rows[handle.id]
             given = len(wait.settled)
             if over:
@@ -160,7 +161,7 @@ class Group(Handle, Sequence[Instance]):
         """Merge each in order. The table says which were merged, and why the others were not."""
         from . import frames
 
-        rows = call(self._commands.merge_all(self.ids, self.project.origin))
+        rows = call(self._commands.merge_all(self.ids, self._origin))
         names = self._record.column("name", id=self.ids)
         return frames.table([row | {"name": names[row["id"]]} for row in rows], frames.MERGES)
 
@@ -199,7 +200,7 @@ class Team(Group):
 
     @property
     def ids(self) -> Sequence[str]:
-        return list(self._record.column("kind", team=self.name))
+        return self._record.ids(team=self.name)
 
     @property
     def messages(self) -> "pd.DataFrame":

@@ -10,11 +10,13 @@ from ..core.state import State
 from ..core.status import Status
 from ..engine.commands import Commands
 from ..engine.engine import Engine
+from ..engine.reruns.replay import Origin
 from ..engine.steps import works_of
 from ..engine.thread import call, submit
 from ..engine.waiting import family
 from ..store.record import Record
 from ..views.text import describe
+from . import kernel
 from .request import Request
 from .waiting import Wait
 
@@ -45,6 +47,10 @@ class Handle(ABC):
     @property
     def _commands(self) -> Commands:
         return self._engine.commands
+
+    @property
+    def _origin(self) -> Origin:
+        return kernel.origin(self._engine)
 
     def _states(self, ids: Sequence[str]) -> list[State]:
         states = self._record.states(ids)
@@ -163,9 +169,10 @@ class Handle(ABC):
     @property
     def citations(self) -> "pd.DataFrame":
         """What the reports cite, checked against the files as each agent saw them."""
-        from .citations import citations
+        from . import frames
 
-        return citations(self._engine, self._family)
+        ids = self._family
+        return frames.citations(ids, self._record.events(ids, kinds=["citations", "status"]))
 
     def timeline(self) -> "Timeline":
         """Who ran, waited and spent when."""

@@ -6,13 +6,15 @@ from typing import Any, Self
 from ..core.errors import InstanceFailed, Refused
 from ..core.status import FINISHED
 from ..engine.briefs import required
-from ..engine.reading import pull
 from ..engine.thread import call
 from ..workspace.base import Completed
+from .conversing import Conversing
 from .merge import Mergeable
 
 
-class Instance(Mergeable):
+class Instance(Mergeable, Conversing):
+    """One sub-agent with one brief, from `spawn` or `map`."""
+
     @property
     def value(self) -> Any:
         """What it returned for `returns=`, or else its report. It waits for the instance."""
@@ -39,15 +41,6 @@ class Instance(Mergeable):
         """Copy its artifacts into your project, overwriting nothing."""
         return [Path(path) for path in call(self._commands.fetch(self.id))]
 
-    def pull(self, view: str = "report") -> str:
-        """Its "report", an "outline" of its steps, or its newest "messages"."""
-        return pull(self._record, self._state, view)
-
-    def send(self, text: str, *, fresh: bool = False) -> Self:
-        """Give it more to do, now or after it has finished. It keeps its context."""
-        call(self._commands.send(self.id, text, None if fresh else self.project.origin))
-        return self
-
     def resolve(self) -> Self:
         """After a conflict: have it redo its change on your current code. Then wait and merge."""
         call(self._commands.resolve(self.id))
@@ -64,7 +57,7 @@ class Instance(Mergeable):
         call(self._commands.switch(branch, create, self.id))
         return self
 
-    def to_notebook(self, path: str | Path | None = None) -> Any:
+    def to_notebook(self, path: str | Path | None = None) -> Path:
         """Its brief, code, outputs and report as a notebook."""
         from .export import to_notebook
 

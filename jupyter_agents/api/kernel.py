@@ -7,7 +7,8 @@ import threading
 from pathlib import Path
 from typing import Any
 
-from ..engine.replay import Origin
+from ..engine.engine import Engine
+from ..engine.reruns.replay import Origin
 
 _PROCESS = secrets.token_hex(6)
 
@@ -21,12 +22,13 @@ def _kernel() -> Any:
     return getattr(shell(), "kernel", None)
 
 
-def origin(root: Path, opening: str) -> Origin:
-    """In a script, a run lasts from opening the project to closing it."""
+def origin(engine: Engine) -> Origin:
+    """The run of the cell that is calling. A script's lasts as long as the project is open."""
+    opening = engine.presence.name
     if kernel := _kernel():
         message = kernel.get_parent()
         run = message.get("header", {}).get("msg_id", opening)
-        return Origin(run, message.get("metadata", {}).get("cellId"), _notebook(root))
+        return Origin(run, message.get("metadata", {}).get("cellId"), _notebook(engine.root))
     return Origin(f"{_PROCESS}.{shell().execution_count}") if shell() else Origin(opening, "script")
 
 

@@ -33,7 +33,7 @@ class Mergeable(Single):
         With `commit=False` they are merged into your working files, uncommitted work and all.
         """
         chosen = None if paths is None else texts("paths", paths)
-        return Merge(self, call(self._commands.merge(self.id, chosen, commit, self.project.origin)))
+        return Merge(self, call(self._commands.merge(self.id, chosen, commit, self._origin)))
 
     def pull_request(self, title: str | None = None, body: str | None = None) -> str:
         """Push its changes alone to a new branch, open a pull request, and return the URL.

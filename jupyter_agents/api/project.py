@@ -1,61 +1,36 @@
 """A folder with its settings, roles and record."""
 
-import os
 import threading
-from collections.abc import Mapping, Sequence
-from concurrent.futures import Future
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import traitlets
 
 from ..agent.installed import catalog
-from ..core.brief import Brief
-from ..core.errors import Refused, unknown
+from ..core.errors import unknown
 from ..core.requests import Ask
 from ..core.state import Kind
-from ..core.text import Json, counted
+from ..core.text import counted
 from ..engine import briefs, plans, teams
 from ..engine.engine import Engine, engine_for
-from ..engine.intake import Order, admit
-from ..engine.kit import Kit
-from ..engine.replay import Origin
 from ..engine.settings import Settings, positive
-from ..engine.thread import call, submit
-from . import kernel, spawning
+from ..engine.thread import call
+from . import lookup, spawning
 from .group import Group, Team
 from .instance import Instance
+from .lookup import Folder
 from .request import Request, respond
 from .roles import Roles
-from .run import Run, as_tasks
+from .run import Run
 from .signatures import with_keywords
 from .task import Task
 
 if TYPE_CHECKING:
     import pandas as pd
 
-Folder = str | os.PathLike[str] | None
-
-_KINDS: dict[str, type[Instance | Task | Run]] = {"instance": Instance, "task": Task, "run": Run}
 _DEFAULTS = {k: v for k, v in Settings().trait_values().items() if k != "resume_on_open"}
-_AT_ONCE = 200  # a larger map is recorded after the call returns
 _open: dict[Engine, "Project"] = {}
 _opening = threading.RLock()
-
-
-def _root(path: Folder) -> Path:
-    try:
-        root = Path(path or ".").expanduser().resolve()
-    except FileNotFoundError:
-        raise Refused("The current folder was deleted. Change to another with %cd.") from None
-    if not root.is_dir():
-        raise ValueError(f"{root} is not a folder. Give the path of your project.")
-    if path is None and root in (Path.home().resolve(), Path(root.anchor)):
-        raise Refused(
-            f"{root} is too wide to be taken as the project. Choose one with "
-            'ja.use(ja.Project("path/to/project")), or change to its folder with %cd.'
-        )
-    return root
 
 
 class Project(Settings):
@@ -74,7 +49,7 @@ class Project(Settings):
     ) -> "Project":
         Settings().apply(settings)  # so that a bad one opens nothing
         with _opening:
-            engine = engine_for(_root(path))
+            engine = engine_for(lookup.root_of(path))
             if engine not in _open:
                 project = _open[engine] = super().__new__(cls)
                 project._attach(engine)
@@ -90,7 +65,7 @@ class Project(Settings):
     @classmethod
     def opened(cls, path: Folder) -> "Project":
         """The project as it is, if it is open."""
-        return _open.get(engine_for(_root(path))) or cls(path)
+        return _open.get(engine_for(lookup.root_of(path))) or cls(path)
 
     @property
     def closed(self) -> bool:
@@ -118,11 +93,6 @@ class Project(Settings):
     def path(self) -> Path:
         return self.engine.root
 
-    @property
-    def origin(self) -> Origin:
-        """The run of the cell or script that is calling."""
-        return kernel.origin(self.path, self.engine.presence.name)
-
     @with_keywords(spawning.OPTIONS)
     def spawn(self, outcome: str, **options: Any) -> Instance:
         """Start an instance on an outcome, and return at once.
@@ -144,7 +114,9 @@ class Project(Settings):
         spend_limit    dollars
         fresh          start anew, even if an earlier run's answer still holds
         """
-        return Instance(self, self.spawn_each([{"outcome": outcome}], options).result()[0])
+        return Instance(
+            self, spawning.spawn_each(self, [{"outcome": outcome}], options).result()[0]
+        )
 
     @with_keywords(spawning.OPTIONS)
     def map(self, template: str, rows: Any, **options: Any) -> Group:
@@ -155,24 +127,7 @@ class Project(Settings):
         from .template import expand
 
         frame, filled = expand(briefs.required("outcome", template), rows, options)
-        return Group.of(self, self.spawn_each(filled, options), frame)
-
-    def spawn_each(
-        self, rows: Sequence[Json], given: Mapping[str, Any], /, **fixed: Any
-    ) -> Future[list[str]]:
-        """Siblings under one spend limit; each row holds the texts in which they differ."""
-        spawning.refuse_unknown(given, spawning.OPTIONS)
-        # The first row stands in for the templates, so that they are checked as filled in.
-        first = rows[0] if rows else {"outcome": "Nothing", "path_scope": "."}
-        common = {
-            **given,
-            **{k: first[k] for k in first.keys() & {"outcome", "path_scope"}},
-            **fixed,
-        }
-        limit, fresh = common.pop("spend_limit", None), common.pop("fresh", False)
-        brief, kit = spawning.prepare(self, **common)
-        varied = [spawning.vary(self, brief, row) for row in rows]
-        return self._order(varied, "instance", limit, fresh, kit)
+        return Group.of(self, spawning.spawn_each(self, filled, options), frame)
 
     def task(
         self,
@@ -192,7 +147,7 @@ class Project(Settings):
         brief = briefs.make_brief(
             self.engine, prompt, read_only=read_only, name=name, model=model, options=options
         )
-        return Task(self, self._order([brief], "task", spend_limit, fresh).result()[0])
+        return Task(self, spawning.order(self, [brief], "task", spend_limit, fresh).result()[0])
 
     def coordinate(
         self,
@@ -214,43 +169,12 @@ class Project(Settings):
         `strategy` is "economy", "balanced" or "quality". With `start=False` you can edit
         `run.plan` first; `plan=` skips the planner. `check` runs on the combined result.
         """
-        if strategy not in plans.STRATEGIES:
-            raise ValueError(unknown("strategy", strategy, plans.STRATEGIES))
-        options = {
-            "strategy": strategy,
-            "max_agents": positive("max_agents", max_agents),
-            "max_parallel": positive("max_parallel", max_parallel),
-            "links": teams.check_links(links),
-            "start": bool(start),
-            "tiers": self.tiers,
-        }
-        if plan is not None:
-            options["plan"] = plans.checked(self.engine, as_tasks(plan), options)
+        options = spawning.run_options(self, strategy, max_agents, max_parallel, links, plan, start)
         planner = plans.tier(strategy, plans.PLANNER)
         brief = briefs.make_brief(
             self.engine, objective, name=name, check=check, model=planner, options=options
         )
-        return Run(self, self._order([brief], "run", spend_limit, fresh).result()[0])
-
-    def _order(
-        self,
-        wanted: Sequence[Brief],
-        kind: Kind,
-        spend_limit: float | None,
-        fresh: bool,
-        kit: Kit | None = None,
-    ) -> Future[list[str]]:
-        if self.closed:
-            raise Refused(f"This project was closed. Open it again: ja.Project({str(self.path)!r})")
-        if not self.path.is_dir():
-            raise Refused(f"The project's folder, {self.path}, is gone. Open it where it is now.")
-        limit = positive("spend_limit", spend_limit) or self.spend_limit
-        if not all(brief.agent for brief in wanted):
-            _ = self.engine.model  # missing credentials are refused at the call
-        ids = submit(admit(self.engine, Order(wanted, self.origin, limit, kind, kit, fresh)))
-        if len(wanted) <= _AT_ONCE:
-            ids.result()
-        return ids
+        return Run(self, spawning.order(self, [brief], "run", spend_limit, fresh).result()[0])
 
     def team(self, name: str, links: Any = "all") -> Team:
         """Make a team for `spawn(team=name)`.
@@ -260,28 +184,13 @@ class Project(Settings):
         teams.form(self.engine.record, briefs.required("name", name), teams.check_links(links))
         return Team(self, name)
 
-    def handles(self, ids: Sequence[str]) -> list[Any]:
-        kinds = self.engine.record.column("kind", id=ids)
-        return [_KINDS[kinds.get(id, "instance")](self, id) for id in ids]
-
     def __getitem__(self, id_or_name: str) -> Any:
         """An instance, task or run: by its id, the start of its id, or the latest of a name."""
-        if not isinstance(id_or_name, str):
-            raise TypeError(f"Give an id or a name, not {id_or_name!r}. p.instances is a list.")
-        record = self.engine.record
-        found = [*record.column("kind", id=id_or_name)] or [*record.column("kind", name=id_or_name)]
-        if not found and len(id_or_name) >= 4:
-            found = [id for id in record.column("kind") if id.startswith(id_or_name)]
-            if len(found) > 1:
-                raise KeyError(f"{id_or_name!r} starts several ids: {', '.join(found[:5])}.")
-        if not found:
-            message = unknown("instance", id_or_name, reversed(record.column("name").values()))
-            raise KeyError(f"{message} p.instances and %agents list show them all.")
-        return self.handles(found[-1:])[0]
+        return lookup.find(self, id_or_name)
 
     def _all(self, kind: Kind) -> list[str]:
         call(self.engine.recover())
-        return list(self.engine.record.column("kind", kind=kind))
+        return self.engine.record.ids(kind=kind)
 
     @property
     def instances(self) -> Group:
@@ -290,11 +199,11 @@ class Project(Settings):
 
     @property
     def tasks(self) -> list[Task]:
-        return self.handles(self._all("task"))
+        return lookup.handles(self, self._all("task"))
 
     @property
     def runs(self) -> list[Run]:
-        return self.handles(self._all("run"))
+        return lookup.handles(self, self._all("run"))
 
     @property
     def requests(self) -> list[Request]:
@@ -328,8 +237,7 @@ class Project(Settings):
     def branches(self) -> "pd.DataFrame":
         from . import frames
 
-        columns = {"name": frames.TEXT, "current": "bool", "held_by": frames.TEXT}
-        return frames.table(call(self.engine.commands.branches()), columns)
+        return frames.table(call(self.engine.commands.branches()), frames.BRANCHES)
 
     def switch(self, branch: str, create: bool = False) -> None:
         """`git switch` in your own checkout. It never stashes or discards."""
@@ -354,10 +262,9 @@ class Project(Settings):
 
     def clean(self) -> "pd.DataFrame":
         """Free the disk that finished work no longer needs, and show what is used."""
-        import pandas as pd
+        from . import frames
 
-        rows = call(self.engine.commands.clean())
-        return pd.DataFrame(rows, columns=["what", "id", "bytes", "freed"])
+        return frames.table(call(self.engine.commands.clean()), frames.CLEANED)
 
     def close(self) -> None:
         """Save and interrupt what is running, as a kernel shutdown does."""

@@ -26,6 +26,8 @@ def as_tasks(plan: Any) -> list[Json]:
 
 
 class Run(Mergeable):
+    """A planner's graph of instances, whose work comes back as one diff."""
+
     _draft: "pd.DataFrame | None" = None
 
     @property

@@ -1,8 +1,9 @@
-"""From the arguments of spawn and map to briefs, checked at the call."""
+"""From the arguments of spawn, map, task and coordinate to an order, checked at the call."""
 
 import hashlib
 import inspect
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Future
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
@@ -11,14 +12,20 @@ from msgspec.structs import replace
 from ..agent.tools.functions import function_tool
 from ..agent.tools.submit_result import Returns
 from ..core.brief import Brief
-from ..core.errors import unknown
+from ..core.errors import Refused, unknown
+from ..core.state import Kind
 from ..core.text import Json
-from ..engine import briefs, teams
-from ..engine.kit import Kit
+from ..engine import briefs, plans, teams
+from ..engine.intake import Order, admit
+from ..engine.jobs.kit import Kit
 from ..engine.places import can_travel
+from ..engine.settings import positive
+from ..engine.thread import submit
 from ..workspace.cluster.options import checked_resources
-from ..workspace.data import fingerprint, send
+from ..workspace.kernels.data import fingerprint, send
+from . import kernel
 from .handle import Handle
+from .run import as_tasks
 
 if TYPE_CHECKING:
     from .project import Project
@@ -45,15 +52,71 @@ OPTIONS: Json = {
     "spend_limit": None,
     "fresh": False,
 }
+_AT_ONCE = 200  # a larger map is recorded after the call returns
 
 
-def refuse_unknown(options: Iterable[str], known: Collection[str]) -> None:
-    for name in options:
-        if name not in known:
-            raise TypeError(unknown("option", name, known))
+def spawn_each(
+    project: "Project", rows: Sequence[Json], given: Mapping[str, Any], /, **fixed: Any
+) -> Future[list[str]]:
+    """Siblings under one spend limit; each row holds the texts in which they differ."""
+    if wrong := [name for name in given if name not in OPTIONS]:
+        raise TypeError(unknown("option", wrong[0], OPTIONS))
+    # The first row stands in for the templates, so that they are checked as filled in.
+    first = rows[0] if rows else {"outcome": "Nothing", "path_scope": "."}
+    common = {**given, **{k: first[k] for k in first.keys() & {"outcome", "path_scope"}}, **fixed}
+    limit, fresh = common.pop("spend_limit", None), common.pop("fresh", False)
+    brief, kit = _prepare(project, **common)
+    varied = [_vary(project, brief, row) for row in rows]
+    return order(project, varied, "instance", limit, fresh, kit)
 
 
-def prepare(
+def order(
+    project: "Project",
+    wanted: Sequence[Brief],
+    kind: Kind,
+    spend_limit: float | None,
+    fresh: bool,
+    kit: Kit | None = None,
+) -> Future[list[str]]:
+    engine, path = project.engine, project.path
+    if project.closed:
+        raise Refused(f"This project was closed. Open it again: ja.Project({str(path)!r})")
+    if not path.is_dir():
+        raise Refused(f"The project's folder, {path}, is gone. Open it where it is now.")
+    limit = positive("spend_limit", spend_limit) or project.spend_limit
+    if not all(brief.agent for brief in wanted):
+        _ = engine.model  # missing credentials are refused at the call
+    ids = submit(admit(engine, Order(wanted, kernel.origin(engine), limit, kind, kit, fresh)))
+    if len(wanted) <= _AT_ONCE:
+        ids.result()
+    return ids
+
+
+def run_options(
+    project: "Project",
+    strategy: str,
+    max_agents: int | None,
+    max_parallel: int | None,
+    links: Any,
+    plan: Any,
+    start: bool,
+) -> Json:
+    if strategy not in plans.STRATEGIES:
+        raise ValueError(unknown("strategy", strategy, plans.STRATEGIES))
+    options = {
+        "strategy": strategy,
+        "max_agents": positive("max_agents", max_agents),
+        "max_parallel": positive("max_parallel", max_parallel),
+        "links": teams.check_links(links),
+        "start": bool(start),
+        "tiers": project.tiers,
+    }
+    if plan is not None:
+        options["plan"] = plans.checked(project.engine, as_tasks(plan), options)
+    return options
+
+
+def _prepare(
     project: "Project",
     outcome: str,
     *,
@@ -95,7 +158,7 @@ def prepare(
     return brief, kit if kit.returns or kit.functions else None
 
 
-def vary(project: "Project", brief: Brief, changes: Json) -> Brief:
+def _vary(project: "Project", brief: Brief, changes: Json) -> Brief:
     """The brief with one row's texts."""
     checked: Json = {"outcome": briefs.required("outcome", changes["outcome"])}
     for name in changes.keys() & {"name", "check", "goal", "done_when"}:

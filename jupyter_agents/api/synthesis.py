@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from ..core.status import Status
 from ..core.text import headline
 from .instance import Instance
+from .spawning import spawn_each
 
 if TYPE_CHECKING:
     from .group import Group
@@ -21,5 +22,5 @@ def synthesize(group: "Group", question: str) -> Instance:
     restarts = sum(event.data["status"] == Status.QUEUED for event in changes)
     options = {"reports_of": ids, "restarts": restarts}
     given = {"read_only": True, "name": headline(f"Synthesis: {question}", 60)}
-    (id,) = project.spawn_each([{"outcome": question}], given, options=options).result()
+    (id,) = spawn_each(project, [{"outcome": question}], given, options=options).result()
     return Instance(project, id)

@@ -1,25 +1,26 @@
 """A lead agent that plans, delegates and merges."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING
 
-from ..engine.reading import pull
 from ..engine.thread import call
+from .conversing import Conversing
 from .group import Group
-from .handle import Single
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-class Task(Single):
+class Task(Conversing):
+    """A lead agent that plans, does small things itself and delegates the rest."""
+
     @property
     def instances(self) -> Group:
         return Group.of(self.project, self._rows)
 
     @property
     def _rows(self) -> Sequence[str]:
-        return list(self._record.column("kind", parent=self.id))
+        return self._record.ids(parent=self.id)
 
     @property
     def plan(self) -> "pd.DataFrame":
@@ -31,17 +32,7 @@ class Task(Single):
             step | {"instances": [m.id for m in members if m.details.get("step_id") == step["id"]]}
             for step in self._state.details.get("plan", ())
         ]
-        columns = dict.fromkeys(("id", "text", "status"), frames.TEXT) | {"instances": "object"}
-        return frames.table(steps, columns)
-
-    def pull(self, view: str = "report") -> str:
-        """The lead's "report", an "outline" of its steps, or its newest "messages"."""
-        return pull(self._record, self._state, view)
-
-    def send(self, text: str, *, fresh: bool = False) -> Self:
-        """Add an instruction, during its turn or after it."""
-        call(self._commands.send(self.id, text, None if fresh else self.project.origin))
-        return self
+        return frames.table(steps, frames.STEPS)
 
     def rewind(self) -> list[str]:
         """Take back the last turn's edits and merges together, and return the files."""

@@ -17,20 +17,18 @@ class Refused(Error):
     """Nothing was done. The message says why, and what to do."""
 
 
-class Overlap(Refused):
-    """A merge would change files in which the user has uncommitted work."""
-
+class _AboutFiles(Error):
     def __init__(self, message: str, files: Sequence[str] = ()) -> None:
         super().__init__(message)
         self.files = list(files)
 
 
-class MergeConflict(Error):
+class Overlap(_AboutFiles, Refused):
+    """A merge would change `files`, in which the user has uncommitted work."""
+
+
+class MergeConflict(_AboutFiles):
     """The work conflicts with the project in `files`. Nothing was changed."""
-
-    def __init__(self, message: str, files: Sequence[str] = ()) -> None:
-        super().__init__(message)
-        self.files = list(files)
 
 
 class InstanceFailed(Error):

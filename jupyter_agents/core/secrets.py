@@ -41,3 +41,7 @@ def is_secret_file(path: str) -> bool:
 
 def is_secret_variable(name: str, value: str) -> bool:
     return bool(_VARIABLE.search(name) or _LOGIN_IN_URL.search(value))
+
+
+def without_login(text: str) -> str:
+    return _LOGIN_IN_URL.sub("://", text)

@@ -1,6 +1,7 @@
 """Shortening and cleaning text."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 Json = dict[str, Any]
@@ -29,6 +30,24 @@ def visible(text: str) -> str:
 def encodable(text: str) -> str:
     """The text without lone surrogates, which neither JSON nor SQLite can hold."""
     return text if text.isascii() else text.encode(errors="replace").decode()
+
+
+def pieced(pieces: Iterable[str]) -> str:
+    """Streamed text. A surrogate pair may come in two pieces; a lone half is replaced."""
+    text = "".join(pieces)
+    if text.isascii():
+        return text
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def uncoloured(text: str) -> str:
+    """The text without a terminal's escape sequences."""
+    return re.sub(r"\x1b\[[0-9;]*[A-Za-z]", "", text)
+
+
+def is_binary(content: bytes) -> bool:
+    """By git's test."""
+    return b"\0" in content[:8000]
 
 
 def listed(paths: Sequence[str], limit: int = 10) -> str:

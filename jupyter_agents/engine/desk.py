@@ -14,8 +14,8 @@ from ..core.errors import ToolError
 from ..core.requests import Action, Answer, Ask
 from ..core.status import Status
 from ..core.text import Json, encodable, visible
-from .job import Job
-from .metering import parse_limit
+from .jobs.base import Job
+from .money.metering import parse_limit
 
 if TYPE_CHECKING:
     from .engine import Engine

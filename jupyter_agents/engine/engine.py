@@ -22,26 +22,26 @@ from ..store.home import project_home, user_home
 from ..store.record import Record
 from ..workspace.folder import Folder
 from . import recovery, thread
-from .agent_job import AgentJob
 from .commands import Commands
 from .desk import Desk
-from .inputs import Inputs
-from .installed import InstalledJob, InstalledMemberJob
-from .instance_job import InstanceJob
-from .job import Job
-from .kit import Kit
+from .jobs.agent import AgentJob
+from .jobs.base import Job
+from .jobs.installed import InstalledJob, InstalledMemberJob
+from .jobs.instance import InstanceJob
+from .jobs.kit import Kit
+from .jobs.member import MemberJob
+from .jobs.run import RunJob
+from .jobs.synthesis import SynthesisJob
+from .jobs.task import TaskJob
 from .locks import ProjectLock
-from .member_job import MemberJob
+from .money.spend import Spend
 from .places import Places
 from .presence import Presence
-from .replay import Replay
-from .run_job import RunJob
+from .reruns.inputs import Inputs
+from .reruns.replay import Replay
 from .settings import Settings, shared_settings
 from .slots import Slots
-from .spend import Spend
 from .starting import Start
-from .synthesis import SynthesisJob
-from .task_job import TaskJob
 
 _engines: dict[tuple[Path, Path], "Engine"] = {}
 _engines_lock = threading.Lock()

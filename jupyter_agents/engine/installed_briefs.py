@@ -9,7 +9,7 @@ from ..agent.installed.catalog import command_line
 from ..agent.model import TIERS
 from ..core.brief import Brief
 from ..core.errors import Refused
-from ..workspace.sandbox import sandbox_problem
+from ..workspace.commands.sandbox import sandbox_problem
 from .settings import texts
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ def for_installed(engine: "Engine", brief: Brief, agent: Any, model: str | None)
     words = texts("agent", agent)
     if not (words and words[0].strip()) or any("\0" in word for word in words):
         raise ValueError('agent takes a name such as "opencode", or a command as a list.')
-    in_run = brief.team and engine.record.column("kind", id=brief.team)
+    in_run = brief.team and engine.record.ids(id=brief.team)
     unusable = {
         "data=": brief.data,
         "tools=": brief.functions,

@@ -15,9 +15,9 @@ from ..core.state import Kind, State
 from ..core.status import Status
 from ..core.text import Json, headline
 from ..store.roles import project_instructions
-from .kit import Kit
-from .replay import Origin
-from .reuse import Reuse
+from .jobs.kit import Kit
+from .reruns.replay import Origin
+from .reruns.reuse import Reuse
 from .starting import Start, needs_snapshot
 
 if TYPE_CHECKING:

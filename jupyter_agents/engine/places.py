@@ -11,15 +11,15 @@ from ..core.work import Work
 from ..workspace.base import Workspace
 from ..workspace.checkout import Checkout
 from ..workspace.cluster.options import spelled
+from ..workspace.commands.sandbox import sandbox_problem
 from ..workspace.folder import Snapshot
 from ..workspace.local import LocalWorkspace
-from ..workspace.sandbox import sandbox_problem
 from ..workspace.versions.stores import Stores
 
 if TYPE_CHECKING:
     from ..workspace.cluster.leases import Cluster
-    from .agent_job import AgentJob
     from .engine import Engine
+    from .jobs.agent import AgentJob
 
 Maker = Callable[[Checkout], Workspace]
 
@@ -44,7 +44,7 @@ class Places:
     async def connect(self, job: "AgentJob") -> None:
         """Wait for a worker if the job needs one. Unlike opening, this can be cancelled."""
         if self._clusters:  # else Dask is not even imported
-            from .whereabouts import connect
+            from .jobs.whereabouts import connect
 
             await connect(job)
 

@@ -14,6 +14,7 @@ import msgspec
 
 from ..core import errors
 from ..core.text import Json
+from ..store.files import write_whole
 
 Handler = Callable[[str, Json], Awaitable[Any]]
 
@@ -52,9 +53,7 @@ class Presence:
                     await writer.drain()
 
         self._server = await asyncio.start_unix_server(serve, path, limit=_MAX_MESSAGE)
-        draft = self._folder / f"{self.name}.draft"
-        draft.write_bytes(msgspec.json.encode([str(path), token]))
-        draft.replace(draft.with_suffix(".address"))
+        write_whole(self._folder / f"{self.name}.address", msgspec.json.encode([str(path), token]))
         return True
 
     def withdraw(self) -> None:

@@ -14,7 +14,7 @@ from ..agent.permissions import check_rule
 from ..core.errors import unknown
 from ..core.text import Json
 from ..workspace.cluster.options import check_client
-from .prices import check_prices
+from .money.prices import check_prices
 
 SHARED_FILE = Path(".jupyter-agents/settings.toml")
 # What the dashboard shows and stores. Credentials are not among them.

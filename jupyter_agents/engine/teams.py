@@ -13,7 +13,7 @@ from ..core.status import Status
 from ..store.record import Record
 
 if TYPE_CHECKING:
-    from .agent_job import AgentJob
+    from .jobs.agent import AgentJob
 
 Links = str | list[list[str]]
 

@@ -10,7 +10,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from typing import Any, TypeVar
 
-from ..agent.threads import settle
+from ..agent.threads import settle, start_loop
 
 T = TypeVar("T")
 
@@ -47,9 +47,8 @@ class _DaemonPool(ThreadPoolExecutor):
 def loop() -> asyncio.AbstractEventLoop:
     with _lock:
         if os.getpid() not in _loops:
-            new = _loops[os.getpid()] = asyncio.new_event_loop()
-            new.set_default_executor(_DaemonPool())
-            threading.Thread(target=new.run_forever, name="jupyter-agents", daemon=True).start()
+            _loops[os.getpid()] = start_loop("jupyter-agents")
+            _loops[os.getpid()].set_default_executor(_DaemonPool())
         return _loops[os.getpid()]
 
 

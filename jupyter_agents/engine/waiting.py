@@ -45,7 +45,7 @@ class Watch:
 
 def family(record: Record, ids: Collection[str]) -> list[str]:
     """These, and the instances of the tasks and runs among them."""
-    return list(dict.fromkeys([*ids, *record.column("parent", parent=ids)]))
+    return list(dict.fromkeys([*ids, *record.ids(parent=ids)]))
 
 
 def holdups(engine: "Engine", ids: Collection[str]) -> tuple[list[Ask], bool]:
@@ -55,13 +55,13 @@ def holdups(engine: "Engine", ids: Collection[str]) -> tuple[list[Ask], bool]:
         return [], False
     involved = set(record.busy(id=family(record, ids)))
     unseen = set(involved)
-    while planned := record.column("kind", id=unseen, status=Status.PLANNED):
+    while planned := record.ids(id=unseen, status=Status.PLANNED):
         needed = {other for id in planned for other in record.brief(id).after}
         unseen = set(record.busy(id=family(record, needed))) - involved
         involved |= unseen
     queues = set(record.column("owner", id=involved, status=Status.QUEUED).values())
     going = (Status.RUNNING, Status.NEEDS_YOU, Status.PLANNING)
-    involved.update(record.column("kind", owner=queues, status=going, kind="instance"))
+    involved.update(record.ids(owner=queues, status=going, kind="instance"))
     asks = [ask for ask in asks if ask.instance in involved]
     asking = {ask.instance for ask in asks}
     advancing = engine.desk.deciding or any(

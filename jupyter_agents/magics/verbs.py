@@ -4,12 +4,13 @@ import ast
 import keyword
 from typing import Any
 
+from ..api.conversing import Conversing
 from ..api.default import project
 from ..api.group import Group
 from ..api.handle import Handle
 from ..api.instance import Instance
 from ..api.request import Request
-from ..api.task import Task
+from ..api.spawning import spawn_each
 from ..core.errors import Refused
 from ..core.text import Json, counted, headline
 from .body import briefs
@@ -73,10 +74,10 @@ class _Verbs:
         rows, options = briefs(text), self._options(options)
         if len(rows) == 1:
             options.setdefault("name", self._bind)
-            return Instance(self._project, self._project.spawn_each(rows, options).result()[0])
+            return Instance(self._project, spawn_each(self._project, rows, options).result()[0])
         if name := options.pop("name", None):
             rows = [row | {"name": f"{name}-{n}"} for n, row in enumerate(rows, 1)]
-        return Group.of(self._project, self._project.spawn_each(rows, options))
+        return Group.of(self._project, spawn_each(self._project, rows, options))
 
     def do_map(self, rows: str, text: str, **options: Any) -> Handle:
         return self._project.map(text, self._value(rows), **self._options(options))
@@ -119,7 +120,7 @@ class _Verbs:
 
     def do_send(self, which: str, text: str, fresh: bool = False) -> Any:
         found = self._one(which)
-        if not isinstance(found, Instance | Task):
+        if not isinstance(found, Conversing):
             raise ValueError(f"{which} is not an instance or a task. Send to one of its instances.")
         return found.send(text, fresh=fresh)
 

@@ -14,6 +14,7 @@ from ..core.errors import RecordError
 from . import schema
 
 BUSY_SECONDS = 30
+AMONG = "IN (SELECT value FROM json_each(?))"  # its parameter is a list, through `encode`
 
 
 def encode(value: Any) -> str:

@@ -8,6 +8,8 @@ from pathlib import Path
 import platformdirs
 from filelock import FileLock
 
+from .files import write_whole
+
 _ATTRIBUTE = "user.jupyter-agents"
 
 
@@ -33,8 +35,7 @@ def project_home(root: Path) -> Path:
         home = projects / id
         if known.get(id) != root:
             home.mkdir(0o700, exist_ok=True)
-            (home / "folder.new").write_bytes(os.fsencode(root))
-            (home / "folder.new").replace(home / "folder")
+            write_whole(home / "folder", os.fsencode(root))
             for other in (other for other in known if known[other] == root):
                 (projects / other / "folder").write_bytes(os.fsencode(projects / other / "moved"))
         if _label(root) != id:

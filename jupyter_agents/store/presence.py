@@ -11,6 +11,8 @@ from pathlib import Path
 
 import msgspec
 
+from .files import write_whole
+
 # A note that is not renewed for this long was left by a server that has gone.
 FRESH_SECONDS = 15
 
@@ -20,10 +22,7 @@ class Presence:
         self._note = home / "browsers" / f"{secrets.token_hex(8)}.json"
 
     def renew(self, unsaved: Iterable[str]) -> None:
-        self._note.parent.mkdir(exist_ok=True)
-        draft = self._note.with_suffix(".new")
-        draft.write_bytes(msgspec.json.encode(sorted(unsaved)))
-        draft.replace(self._note)
+        write_whole(self._note, msgspec.json.encode(sorted(unsaved)))
 
     def leave(self) -> None:
         self._note.unlink(missing_ok=True)

@@ -12,13 +12,11 @@ from ..core.requests import Answer, Ask
 from ..core.state import Event, State
 from ..core.status import ACTIVE, Status, is_busy
 from ..core.text import Json
-from ..core.work import Work
-from .database import Database, encode
+from .database import AMONG, Database, encode
 
 _FIELDS = State.__struct_fields__
 _AS_JSON = ("work", "merges", "details")
 _SELECT = f"SELECT {', '.join(_FIELDS)} FROM instances"
-_AMONG = "IN (SELECT value FROM json_each(?))"
 
 
 def _column(name: str, value: Any) -> Any:
@@ -67,7 +65,7 @@ class Record(Database):
     def delete(self, ids: Collection[str]) -> None:
         with self.transaction():
             for table, column in (("events", "id"), ("requests", "instance"), ("instances", "id")):
-                self.query(f"DELETE FROM {table} WHERE {column} {_AMONG}", [encode(list(ids))])
+                self.query(f"DELETE FROM {table} WHERE {column} {AMONG}", [encode(list(ids))])
 
     @property
     def rev(self) -> int:
@@ -100,6 +98,11 @@ class Record(Database):
         where, values = _matching(since, equal)
         return dict(self.query(f"SELECT id, {name} FROM instances {where}", values))
 
+    def ids(self, **equal: str | Iterable[str] | None) -> list[str]:
+        """Of the agents whose columns hold the given values; oldest first."""
+        where, values = _matching(0, equal)
+        return [id for (id,) in self.query(f"SELECT id FROM instances {where}", values)]
+
     def busy(self, *, since: int = 0, **equal: str | Iterable[str] | None) -> dict[str, str]:
         """The owner, by id, of each matching agent that `State.busy` holds for."""
         where, values = _matching(since, equal | {"status": [*ACTIVE, Status.PLANNED]})
@@ -108,21 +111,16 @@ class Record(Database):
 
     def owners(self) -> list[str]:
         """The engines that have busy agents."""
-        active = f"SELECT owner FROM instances WHERE status {_AMONG}"
+        active = f"SELECT owner FROM instances WHERE status {AMONG}"
         planned = "SELECT owner FROM instances WHERE status = 'planned' AND kind = 'instance'"
         return [row[0] for row in self.query(f"{active} UNION {planned}", [encode(list(ACTIVE))])]
-
-    def works(self) -> list[Work]:
-        """Of the agents that have, or had, a workspace of their own."""
-        own = "SELECT work FROM instances WHERE json_extract(work, '$.isolation') != 'in_place'"
-        return [msgspec.json.decode(work, type=Work) for (work,) in self.query(own)]
 
     def events(
         self, ids: Sequence[str], *, after: int = 0, kinds: Sequence[str] | None = None
     ) -> list[Event]:
         rows = self.query(
-            f"SELECT seq, id, time, kind, data FROM events WHERE id {_AMONG} AND seq > ? "
-            f"AND (? OR kind {_AMONG}) ORDER BY seq",
+            f"SELECT seq, id, time, kind, data FROM events WHERE id {AMONG} AND seq > ? "
+            f"AND (? OR kind {AMONG}) ORDER BY seq",
             (encode(ids), after, kinds is None, encode(kinds or [])),
         )
         decode = msgspec.json.decode
@@ -192,6 +190,6 @@ def _matching(since: int, equal: dict[str, str | Iterable[str] | None]) -> tuple
         if value is None or isinstance(value, str):
             tests[f"{name} IS ?"] = value
         else:
-            tests[f"{name} {_AMONG}"] = encode(list(value))
+            tests[f"{name} {AMONG}"] = encode(list(value))
     # The + stops SQLite from scanning the whole table to save itself a sort.
     return f"WHERE {' AND '.join(tests) or 1} ORDER BY +number", list(tests.values())

@@ -35,6 +35,10 @@ class Completed(Struct, frozen=True):
     exit_code: int | None  # None if it ran out of time
     output: str  # stdout and stderr together; if long, its head and tail and where the rest is
 
+    @property
+    def ending(self) -> str:
+        return "out of time" if self.exit_code is None else f"exit code {self.exit_code}"
+
 
 class Workspace(ABC):
     """Where one instance works. Scope, links and the sandbox are enforced here.

@@ -9,8 +9,6 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from filelock import FileLock
-
 PLAIN, EXECUTABLE, LINK = "100644", "100755", "120000"
 TEMPORARY = ".jupyter-agents.tmp"
 
@@ -29,11 +27,6 @@ def parents(path: str) -> Iterator[str]:
     """The folders around a path, innermost first, without the top."""
     while path := path.rpartition("/")[0]:
         yield path
-
-
-def lock(path: Path) -> FileLock:
-    """A lock against other threads and processes, freed when its holder dies."""
-    return FileLock(path, poll_interval=0.005)
 
 
 @contextmanager
@@ -168,11 +161,3 @@ def size(folder: Path) -> int:
         with suppress(FileNotFoundError):
             total += entry.stat(follow_symlinks=False).st_size
     return total
-
-
-def store(path: Path, content: bytes) -> None:
-    """Write one of our own notes, whole or not at all."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    fresh = path.with_name(f".{os.urandom(8).hex()}")
-    fresh.write_bytes(content)
-    fresh.replace(path)

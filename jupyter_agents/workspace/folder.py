@@ -16,7 +16,7 @@ from ..core.text import Json
 from ..core.work import Clash, Merged, Patch, Work
 from . import branches
 from .checkout import Checkout
-from .checkouts import artifacts, lifecycle, reading, rebuilding
+from .checkouts import artifacts, lifecycle, reading, rebuilding, saving
 from .checkouts.cleanup import Cleaned, Cleaner
 from .checkouts.inputs import readable_in_place
 from .checkouts.isolated import IsolatedCheckout
@@ -105,7 +105,7 @@ class Folder:
         """Commit what is unsaved in a workspace that no agent is using."""
         if work.isolation == "shared":
             return await asyncio.to_thread(SharedEdits(self._stores, work).save)
-        return await self._holding(work, Managed.save)
+        return await self._holding(work, saving.save)
 
     async def salvage_all(self, works: Sequence[Work], *, thorough: bool = False) -> list[Work]:
         """The same for many. A `thorough` look at every file would take most of a merge's time."""
@@ -115,7 +115,7 @@ class Folder:
                 if work.managed and work.path:
                     if thorough:
                         with held(self._stores, work.id) as managed:
-                            return managed.save()
+                            return saving.save(managed)
                     return lifecycle.save_if_stirred(self._stores, work.id)
             return work
 
@@ -241,15 +241,11 @@ class Folder:
         """Change the branch of the project's own checkout, or of `work`."""
         return await asyncio.to_thread(branches.switch, self._stores, branch, create, work)
 
-    async def clean(
-        self, keep: Callable[[], Collection[str]], works: Callable[[], Sequence[Work]], *, now: bool
-    ) -> Cleaned:
+    async def clean(self, keep: Callable[[], Collection[str]], *, now: bool) -> Cleaned:
         """Remove what is old, but nothing of the ids in `keep()`."""
         await self.close()
         await self.recover()
-        cleaned = await asyncio.to_thread(Cleaner(self._stores, keep, now=now).run)
-        known = {work.id for work in works()} if cleaned.works else set()
-        return cleaned._replace(works=[work for work in cleaned.works if work.id in known])
+        return await asyncio.to_thread(Cleaner(self._stores, keep, now=now).run)
 
     async def close(self) -> None:
         """Wait for what goes on in the background."""

@@ -14,6 +14,7 @@ _LITTER = re.compile(
     )$""",
     re.VERBOSE | re.IGNORECASE,
 )
+MARKS_OF_PYTHON = ("pyvenv.cfg", "conda-meta")
 
 
 def is_litter(path: str) -> bool:
@@ -22,8 +23,4 @@ def is_litter(path: str) -> bool:
 
 def is_environment(folder: Path) -> bool:
     """Whether a folder holds installed packages."""
-    return (
-        folder.name == "node_modules"
-        or (folder / "pyvenv.cfg").exists()
-        or (folder / "conda-meta").exists()
-    )
+    return folder.name == "node_modules" or any((folder / m).exists() for m in MARKS_OF_PYTHON)

@@ -10,17 +10,17 @@ from ..core.brief import Datum
 from ..core.errors import ToolError
 from ..core.text import Json
 from ..core.work import Work
-from . import files
+from .access import files
+from .access.listing import Lister, outline
+from .access.paths import Paths, below
+from .access.search import search
 from .base import Completed, Found, Location, Selection, Workspace
 from .checkout import Checkout
-from .listing import Lister, outline
-from .paths import Paths, below
-from .sandbox import sandbox_problem
-from .search import search
-from .shell import Shell
+from .commands.sandbox import sandbox_problem
+from .commands.shell import Shell
 
 if TYPE_CHECKING:
-    from .kernel import Kernel
+    from .kernels.kernel import Kernel
 
 
 class LocalWorkspace(Workspace):
@@ -96,7 +96,7 @@ class LocalWorkspace(Workspace):
     async def python(self, code: str, *, timeout: float) -> list[Json]:
         await self.checkout.ready()
         if self._kernel is None:
-            from .kernel import Kernel
+            from .kernels.kernel import Kernel
 
             self._kernel = Kernel(self.shell, self.checkout, self._data)
         return await self._kernel.execute(code, timeout)

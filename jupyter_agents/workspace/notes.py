@@ -6,14 +6,14 @@ from typing import TypeVar
 
 import msgspec
 
-from . import disk
+from ..store.files import write_whole
 
 T = TypeVar("T")
 
 
 # The standard library's json, since only it carries file names that are not UTF-8.
 def save(path: Path, value: object) -> None:
-    disk.store(path, json.dumps(value, default=_fields).encode())
+    write_whole(path, json.dumps(value, default=_fields).encode())
 
 
 def load(path: Path, kind: type[T]) -> T | None:

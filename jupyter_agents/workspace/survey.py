@@ -9,13 +9,12 @@ from pathlib import Path
 
 import msgspec
 
+from ..core import ipynb
+from ..core.text import encodable
+from .litter import is_environment, is_litter
+
 MAX_FILES = 300_000
 MAX_HASHED_BYTES = 64 * 2**20  # smallest files first; the rest count by size and time
-_NOT_INPUTS = frozenset(
-    {".git", "__pycache__", ".ipynb_checkpoints", ".virtual_documents", "node_modules"}
-    | {".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".tox", ".nox", ".DS_Store"}
-    | {".jupyter_ystore.db"}
-)
 
 
 class Stamp(msgspec.Struct, frozen=True, array_like=True):
@@ -48,10 +47,10 @@ def digest(path: Path) -> str | None:
 
 def sources_digest(notebook: Path) -> str | None:
     """Of what was written in a notebook's cells, whatever they printed."""
-    with suppress(OSError, msgspec.DecodeError, KeyError, TypeError):
-        cells = msgspec.json.decode(notebook.read_bytes())["cells"]
-        sources = ["".join(cell["source"]) for cell in cells]
-        return hashlib.sha256(msgspec.json.encode([s for s in sources if s])).hexdigest()[:24]
+    with suppress(OSError):
+        if parsed := ipynb.parse(notebook.read_bytes()):
+            sources = [encodable(text) for text in map(ipynb.source, parsed["cells"]) if text]
+            return hashlib.sha256(msgspec.json.encode(sources)).hexdigest()[:24]
     return None
 
 
@@ -86,12 +85,12 @@ def _walk(root: Path, skip: Path) -> Iterator[tuple[str, os.stat_result]]:
         folder = folders.pop()
         with suppress(OSError):
             entries = sorted(os.scandir(root / folder), key=lambda entry: entry.name)
-            if folder and any(entry.name in ("pyvenv.cfg", "conda-meta") for entry in entries):
+            if folder and is_environment(root / folder):
                 continue
-            for entry in (entry for entry in entries if entry.name not in _NOT_INPUTS):
+            for entry in (entry for entry in entries if not is_litter(entry.name)):
                 with suppress(OSError):
                     status = entry.stat()
-                    path = folder + entry.name.encode(errors="replace").decode()
+                    path = folder + encodable(entry.name)
                     if stat.S_ISREG(status.st_mode):
                         yield path, status
                     elif entry.is_dir() and (place := (status.st_dev, status.st_ino)) not in seen:

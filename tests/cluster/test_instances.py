@@ -9,7 +9,7 @@ from scripts import read_file, run_command, until, write_file
 import jupyter_agents as ja
 from jupyter_agents.testing import Turn, call
 from jupyter_agents.workspace.cluster.leases import Lease
-from jupyter_agents.workspace.sandbox import sandbox_problem
+from jupyter_agents.workspace.commands.sandbox import sandbox_problem
 
 needs_sandbox = pytest.mark.skipif(sandbox_problem() is not None, reason="needs a sandbox")
 

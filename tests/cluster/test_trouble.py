@@ -14,7 +14,7 @@ import jupyter_agents as ja
 from jupyter_agents.agent.prompts import OUTCOME_UNKNOWN
 from jupyter_agents.testing import Turn, call
 from jupyter_agents.workspace.cluster import leases
-from jupyter_agents.workspace.sandbox import sandbox_problem
+from jupyter_agents.workspace.commands.sandbox import sandbox_problem
 
 
 @pytest.fixture

@@ -17,8 +17,8 @@ import jupyter_agents as ja
 from jupyter_agents.agent.tools.run_python import run_python
 from jupyter_agents.core.errors import ToolError
 from jupyter_agents.testing import Turn, call
-from jupyter_agents.workspace import memory
-from jupyter_agents.workspace.sandbox import sandbox_problem
+from jupyter_agents.workspace.commands.sandbox import sandbox_problem
+from jupyter_agents.workspace.kernels import memory
 
 GB = 1 << 30
 FIGURE = "import matplotlib.pyplot as plt; plt.plot([1, 2]);"

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from jupyter_agents.workspace.data import send
+from jupyter_agents.workspace.kernels.data import send
 
 IN_A_KERNEL = """
 import dataclasses, enum, os, pathlib, sys

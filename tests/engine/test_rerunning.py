@@ -8,7 +8,7 @@ from repos import commit, git, write
 from scripts import read_file, run_command, until, write_file
 
 import jupyter_agents as ja
-from jupyter_agents.engine.replay import Origin
+from jupyter_agents.engine.reruns.replay import Origin
 from jupyter_agents.testing import Turn, call
 
 

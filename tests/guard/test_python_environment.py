@@ -10,7 +10,7 @@ import pytest
 from repos import commit, write
 from shells import both_ways, runner
 
-from jupyter_agents.workspace.sandbox import sandbox_problem
+from jupyter_agents.workspace.commands.sandbox import sandbox_problem
 
 KERNEL = """
 import sys

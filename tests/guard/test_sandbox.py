@@ -10,7 +10,7 @@ import pytest
 from repos import commit, git, make_repo, write
 from shells import both_ways, checkout_of, needs_sandbox, runner
 
-from jupyter_agents.workspace import sandbox as sandbox_module
+from jupyter_agents.workspace.commands import sandbox as sandbox_module
 from jupyter_agents.workspace.commands import secret_files
 
 SECRET = "hunter2"

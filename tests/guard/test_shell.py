@@ -11,7 +11,7 @@ from shells import both_ways, eventually, marked, runner
 
 from jupyter_agents.core.errors import ToolError
 from jupyter_agents.workspace.commands import output
-from jupyter_agents.workspace.shell import Shell
+from jupyter_agents.workspace.commands.shell import Shell
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="only Linux hands daemons back")
 

@@ -1,7 +1,7 @@
 import pytest
 
 import jupyter_agents as ja
-from jupyter_agents.workspace.sandbox import sandbox_problem
+from jupyter_agents.workspace.commands.sandbox import sandbox_problem
 
 
 @pytest.fixture(autouse=True)

@@ -7,8 +7,8 @@ from callers import Caller, OutOfMoney, billed, drive, finish, finish_all, open_
 
 from jupyter_agents.agent.model import TIERS, Listing, Usage
 from jupyter_agents.core.errors import RecordError
-from jupyter_agents.engine.prices import listed_price
-from jupyter_agents.engine.spend import LEAST_MAX_TOKENS
+from jupyter_agents.engine.money.prices import listed_price
+from jupyter_agents.engine.money.spend import LEAST_MAX_TOKENS
 from jupyter_agents.store import ledger
 from jupyter_agents.store.record import Record
 from jupyter_agents.testing import Turn, call

@@ -3,7 +3,7 @@ from repos import commit, write
 from tool_calls import deny
 
 from jupyter_agents.core.errors import ToolError
-from jupyter_agents.workspace.sandbox import sandbox_problem
+from jupyter_agents.workspace.commands.sandbox import sandbox_problem
 
 
 def test_a_command_reports_its_output_and_its_end(writer):

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from repos import commit, write
 
 from jupyter_agents.core.errors import ToolError
-from jupyter_agents.workspace import files
+from jupyter_agents.workspace.access import files
 
 
 @pytest.fixture

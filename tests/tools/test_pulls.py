@@ -7,10 +7,10 @@ from repos import commit, git, write
 from scripts import until, write_file
 
 from jupyter_agents.core.errors import Error, Refused
-from jupyter_agents.engine import publishing
+from jupyter_agents.engine.commands import publishing
 from jupyter_agents.testing import Turn
 from jupyter_agents.views.feed import follow
-from jupyter_agents.workspace.pulls import open_pull_request, refresh
+from jupyter_agents.workspace.publishing.pulls import open_pull_request, refresh
 
 pytestmark = pytest.mark.skipif(not shutil.which("gh"), reason="needs GitHub's gh")
 

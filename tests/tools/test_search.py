@@ -5,7 +5,7 @@ import pytest
 from repos import commit, git, make_repo, write
 
 from jupyter_agents.core.errors import ToolError
-from jupyter_agents.workspace import listing
+from jupyter_agents.workspace.access import listing
 
 
 @pytest.fixture(params=["repository", "no repository", "no git"])

@@ -5,7 +5,7 @@ from scripts import read_file, run_command
 
 from jupyter_agents.core.secrets import is_secret_file
 from jupyter_agents.testing import call
-from jupyter_agents.workspace.sandbox import sandbox_problem
+from jupyter_agents.workspace.commands.sandbox import sandbox_problem
 
 COPIES = ["{}~", "#{}#", ".~{}", "{}.~2~", "{}.bak", "{}.orig", "{}.old.bak~", ".{}.swp", "{}.swo"]
 

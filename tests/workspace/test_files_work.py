@@ -9,7 +9,7 @@ from repos import commit, git, write
 from scripts import run_command, write_file
 
 from jupyter_agents.workspace.checkouts import links
-from jupyter_agents.workspace.sandbox import sandbox_problem
+from jupyter_agents.workspace.commands.sandbox import sandbox_problem
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ from acp import schema
 from ...core.errors import InstanceFailed, ToolError
 from ...core.state import Event
 from ...core.text import Json, clip, headline
-from ...workspace.shell import Process
+from ...workspace.commands.shell import Process
 from .. import history, prompts
 from ..inbox import Inbox
 from ..interface import KEPT, Host

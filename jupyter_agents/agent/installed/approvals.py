@@ -6,8 +6,8 @@ import os
 
 from ...core.errors import ToolError
 from ...core.requests import Action, Risk
+from ...workspace.access.paths import below
 from ...workspace.base import Workspace
-from ...workspace.paths import below
 from ..tools.reading import risks_of
 from .steps import EDITS, Step
 

@@ -2,7 +2,7 @@
 
 from acp import schema
 
-from ...core.text import Json, encodable, headline
+from ...core.text import Json, encodable, headline, pieced
 from ..calls import describe_call
 from ..interface import Host
 from ..prompts import OUTCOME_UNKNOWN
@@ -75,7 +75,9 @@ class Journal:
             self._log_reply([], "interrupted", "")
 
     def _log_reply(self, calls: list[Json], stop_reason: str, activity: str) -> None:
-        thought, said = (_joined(pieces) for pieces in (self._thought, self._said))
+        thought, said = (
+            text if text.strip() else "" for text in map(pieced, (self._thought, self._said))
+        )
         self._thought, self._said, self.last_words = [], [], said or self.last_words
         blocks: list[Json] = [{"type": "thinking", "thinking": thought}] if thought else []
         blocks += [{"type": "text", "text": said}] if said else []
@@ -103,9 +105,3 @@ def close_cut_calls(host: Host) -> None:
         outcome = {"content": OUTCOME_UNKNOWN, "display": {"unknown_outcome": True}}
         marks = {"unknown_outcome": headline(describe_call(call), 200)}
         host.record.append(host.id, "result", named | outcome | {"is_error": True}, details=marks)
-
-
-def _joined(pieces: list[str]) -> str:
-    # A piece can end in the middle of a surrogate pair.
-    text = "".join(pieces).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-    return text if text.strip() else ""

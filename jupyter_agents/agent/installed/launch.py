@@ -8,8 +8,8 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from ...workspace.commands.settings import furnish
+from ...workspace.commands.shell import Process
 from ...workspace.local import LocalWorkspace
-from ...workspace.shell import Process
 from .catalog import command_line, profile_of
 
 # The variables with which people move what would be in their home folder.

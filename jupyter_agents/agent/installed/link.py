@@ -1,7 +1,6 @@
 """The connection to a running agent, and what its failures mean to the user."""
 
 import asyncio
-import re
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any, TypeVar
@@ -11,8 +10,8 @@ from acp.connection import Connection
 from pydantic import BaseModel, ValidationError
 
 from ...core.errors import InstanceFailed
-from ...core.text import Json, clip
-from ...workspace.shell import Process
+from ...core.text import Json, clip, uncoloured
+from ...workspace.commands.shell import Process
 from ..interface import KEPT
 
 Answer = TypeVar("Answer", bound=BaseModel)
@@ -20,7 +19,6 @@ Handler = Callable[[str, Any], Awaitable[Json | None]]
 
 _LOGIN_NEEDED = RequestError.auth_required().code
 _PARTING_SECONDS = 1
-_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 
 
 class Declined(InstanceFailed):
@@ -49,7 +47,7 @@ class Link:
             raise await self.fault(f"ended unexpectedly (exit code {code})") from None
 
     async def fault(self, what: str) -> InstanceFailed:
-        printed = _COLOUR.sub("", await self._process.errors()).strip()[-1_500:]
+        printed = uncoloured(await self._process.errors()).strip()[-1_500:]
         return InstanceFailed(f"{self._name} {what}. {KEPT}\n{printed}".strip())
 
     async def interrupt(self, session: str) -> None:

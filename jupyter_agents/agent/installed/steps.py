@@ -9,7 +9,7 @@ from typing import Any
 from acp import schema
 
 from ...core.text import Json, clip, encodable
-from ...workspace.paths import below, is_guarded
+from ...workspace.access.paths import below, is_guarded
 from ..tools.diffs import unified_diff
 
 EDITS = ("edit", "delete", "move")

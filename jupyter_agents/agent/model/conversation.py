@@ -46,7 +46,7 @@ class Conversation:
         self._markable = False
 
     def append(self, role: str, blocks: Sequence[Json]) -> None:
-        blocks = _without_blanks(blocks) or _NOTHING
+        blocks = without_blanks(blocks) or _NOTHING
         opening = b'{"role":"%s","content":[' % role.encode()
         joint = opening if not self._role else b"}," if role == self._role else b"}]}," + opening
         data = encode(blocks)
@@ -78,10 +78,10 @@ def encode(value: Any) -> bytes:
         return json.dumps(value, ensure_ascii=False).encode(errors="replace")
 
 
-def _without_blanks(blocks: Sequence[Json]) -> list[Json]:
+def without_blanks(blocks: Sequence[Json]) -> list[Json]:
     """The API refuses a text block of only white space, even one that it wrote itself."""
     return [
-        block | {"content": _without_blanks(inner)} if (inner := _inner(block)) else block
+        block | {"content": without_blanks(inner)} if (inner := _inner(block)) else block
         for block in blocks
         if block["type"] != "text" or block["text"].strip()
     ]

@@ -9,7 +9,7 @@ from typing import Any
 
 import msgspec
 
-from ...core.text import Json, encodable
+from ...core.text import Json, encodable, pieced
 from .conversation import encode
 from .faults import Fault, from_error
 from .metering import Usage
@@ -109,7 +109,7 @@ class Draft:
             raise Fault("The reply broke off")
         reply = Reply(list(self._blocks.values()), self._stop_reason)
         for (index, key), pieces in self._pieces.items():
-            block, text = self._blocks[index], _join(pieces)
+            block, text = self._blocks[index], pieced(pieces)
             if key != "partial_json":
                 block[key] = (block.get(key) or "") + text
             elif text.strip():
@@ -139,14 +139,6 @@ def _decode(data: bytes | str) -> Any:
         return msgspec.json.decode(data)
     except ValueError:  # it also refuses half of a surrogate pair, which is valid JSON
         return json.loads(data)
-
-
-def _join(pieces: list[str]) -> str:
-    """The halves of a surrogate pair may come in different pieces; a lone one is replaced."""
-    text = "".join(pieces)
-    if text.isascii():
-        return text
-    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def _arguments(text: str) -> Any:

@@ -11,5 +11,6 @@ from .write_file import write_file
 
 READ = (read_file, list_files, search_files, ask_user)
 WRITE = (write_file, edit_file, edit_notebook)
+EDITS = tuple(tool.name for tool in WRITE)
 
-__all__ = ["READ", "WRITE", "run_command"]
+__all__ = ["EDITS", "READ", "WRITE", "run_command"]

@@ -1,34 +1,11 @@
 """A notebook as a model sees it: numbered cells, with their outputs summarised."""
 
-import json
-import re
 from typing import Any
 
-from ...core.text import Json, clip, encodable
+from ...core.ipynb import source
+from ...core.text import Json, clip, encodable, uncoloured
 
-_COLOURS = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _OUTPUT_CHARACTERS = 1_500
-
-
-def is_notebook(path: str) -> bool:
-    return path.lower().endswith(".ipynb")
-
-
-def parse(content: bytes) -> Json | None:
-    """The notebook, or None if these bytes are not one."""
-    try:
-        notebook: Json = json.loads(content.decode("utf-8-sig"))
-        valid = isinstance(notebook["cells"], list) and all(
-            isinstance(cell["cell_type"], str) and source(cell) is not None
-            for cell in notebook["cells"]
-        )
-    except (ValueError, TypeError, KeyError, RecursionError):
-        return None
-    return notebook if valid else None
-
-
-def source(cell: Json) -> str:
-    return "".join(cell["source"])
 
 
 def describe(index: int, cell: Json) -> str:
@@ -38,7 +15,7 @@ def describe(index: int, cell: Json) -> str:
             summary = "\n".join(_summary(output).rstrip() for output in outputs)
         except (TypeError, AttributeError):
             summary = "(damaged)"
-        text += f"\n[output]\n{_COLOURS.sub('', clip(summary, _OUTPUT_CHARACTERS))}"
+        text += f"\n[output]\n{uncoloured(clip(summary, _OUTPUT_CHARACTERS))}"
     return encodable(text)
 
 

@@ -1,9 +1,9 @@
 from msgspec import Struct
 
+from ...core import ipynb
 from ...core.errors import ToolError
-from ...core.text import counted
+from ...core.text import counted, is_binary
 from ..tool import Call, Result, tool
-from . import cells
 from .editing import Change, edit, encode, is_utf8
 from .replacing import NoMatch, replace
 
@@ -25,7 +25,7 @@ async def edit_file(arguments: Arguments, call: Call) -> Result:
     def change(path: str, before: bytes | None) -> Change:
         if before is None:
             raise ToolError(f"{path} does not exist. Create it with write_file.")
-        if b"\0" in before[:8000]:
+        if is_binary(before):
             raise ToolError(f"{path} is binary or UTF-16. Change it with code.")
         if not (arguments.old + arguments.new).isascii() and not is_utf8(before):
             raise ToolError(
@@ -36,7 +36,7 @@ async def edit_file(arguments: Arguments, call: Call) -> Result:
         try:
             after, lines, exact = replace(before, old, new, everywhere=arguments.replace_all)
         except NoMatch:
-            if cells.is_notebook(path):
+            if ipynb.is_notebook(path):
                 raise ToolError(f"{path} is a notebook. Use edit_notebook.") from None
             raise
         where = f"line {lines[0]}" if len(lines) == 1 else counted(len(lines), "place")

@@ -1,16 +1,15 @@
-import json
-import re
 import secrets
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+from ...core import ipynb
 from ...core.errors import ToolError
 from ...core.text import Json, counted
 from ..tool import Call, Result, tool
 from . import cells
 from .diffs import unified_diff
-from .editing import Change, edit, encode, in_style_of
+from .editing import Change, edit, encode
 
 _EMPTY = b'{\n "cells": [],\n "metadata": {},\n "nbformat": 4,\n "nbformat_minor": 5\n}\n'
 
@@ -32,19 +31,19 @@ async def edit_notebook(arguments: Arguments, call: Call) -> Result:
     """
 
     def change(path: str, before: bytes | None) -> Change:
-        if not cells.is_notebook(path):
+        if not ipynb.is_notebook(path):
             raise ToolError(f"{path} is not an .ipynb file. Use edit_file.")
         if before is None and arguments.action != "insert":
             raise ToolError(f"{path} does not exist. Insert a cell to create it.")
         before = before or _EMPTY
-        notebook = cells.parse(before)
+        notebook = ipynb.parse(before)
         if notebook is None:
             raise ToolError(f"{path} is not a valid version 4 notebook. Repair it with edit_file.")
         index, old, new = _apply(notebook, arguments)
         done = {"replace": "Replaced", "insert": "Inserted", "delete": "Deleted"}[arguments.action]
         summary = f"{done} cell {index}. {path} has {counted(len(notebook['cells']), 'cell')}."
         diff = unified_diff(path, _text(index, old), _text(index, new))
-        return Change(_saved(notebook, before), summary, diff)
+        return Change(ipynb.dump(notebook, before), summary, diff)
 
     return await edit("edit_notebook", arguments.path, call, change)
 
@@ -75,11 +74,3 @@ def _apply(notebook: Json, arguments: Arguments) -> tuple[int, Json | None, Json
 
 def _text(index: int, cell: Json | None) -> bytes:
     return encode(cells.describe(index, cell | {"outputs": []}) + "\n") if cell else b""
-
-
-def _saved(notebook: Json, before: bytes) -> bytes:
-    """The notebook laid out as it was, so that the other cells keep their bytes."""
-    indent = re.search(rb"\n([ \t]+)", before[:100])
-    text = json.dumps(notebook, indent=indent[1].decode() if indent else None, ensure_ascii=False)
-    text = text.encode(errors="backslashreplace").decode()  # a lone surrogate stays an escape
-    return in_style_of(before, text + "\n" * before.endswith(b"\n"))

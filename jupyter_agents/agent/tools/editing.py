@@ -5,11 +5,11 @@ from codecs import BOM_UTF8
 from collections.abc import Callable
 from typing import NamedTuple
 
+from ...core import ipynb
 from ...core.errors import ToolError
 from ...core.requests import Action
 from ...core.text import clip
 from ..tool import Call, Result
-from . import cells
 from .diffs import unified_diff
 from .reading import risks_of
 
@@ -73,6 +73,6 @@ def _prepare(
     path: str, before: bytes | None, change: Callable[[str, bytes | None], Change]
 ) -> Change:
     after, summary, diff = change(path, before)
-    if cells.is_notebook(path) and before and not cells.parse(after) and cells.parse(before):
+    if ipynb.is_notebook(path) and before and not ipynb.parse(after) and ipynb.parse(before):
         raise ToolError(f"That would leave {path} an invalid notebook. Use edit_notebook.")
     return Change(after, summary, diff or unified_diff(path, before, after))

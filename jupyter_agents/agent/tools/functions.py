@@ -16,7 +16,7 @@ from ...core.requests import Action
 from ...core.text import Json, clip, encodable
 from ...store.roles.names import TOOLS
 from ..annotations import adapt, explain
-from ..threads import on_own_thread
+from ..threads import on_own_thread, start_loop
 from ..tool import Call, Result, Tool
 
 RESULT_LIMIT = 30_000
@@ -103,9 +103,7 @@ async def _on_thread(cell: contextvars.Context, function: Callable[[Any], Any], 
 @functools.cache
 def _functions_loop() -> asyncio.AbstractEventLoop:
     """One loop for all async functions, so that they can share clients and locks."""
-    loop = asyncio.new_event_loop()
-    threading.Thread(target=loop.run_forever, name="jupyter-agents-tools", daemon=True).start()
-    return loop
+    return start_loop("jupyter-agents-tools")
 
 
 async def _awaited(value: Awaitable[Any]) -> Any:

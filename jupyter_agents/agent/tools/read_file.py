@@ -7,8 +7,9 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
+from ...core import ipynb
 from ...core.errors import ToolError
-from ...core.text import Json, clip
+from ...core.text import Json, clip, is_binary
 from ..tool import Call, Result, tool
 from . import cells
 from .images import image_block
@@ -53,13 +54,13 @@ def _shown(path: str, content: bytes, lines: int, arguments: Arguments) -> str |
         return "[The file is empty.]"
     if path.lower().endswith(_IMAGES):
         return [image_block(content)]
-    if cells.is_notebook(path) and (notebook := cells.parse(content)):
+    if ipynb.is_notebook(path) and (notebook := ipynb.parse(content)):
         first, found = arguments.offset, notebook["cells"]
         if not found:
             return "[The notebook has no cells.]"
         parts = (cells.describe(*pair) for pair in enumerate(found[first:][:limit], first))
         return _page(parts, "cell", first, len(found) - 1)
-    if b"\0" in content[:8000]:
+    if is_binary(content):
         raise ToolError(
             f"{path} is not UTF-8 text: it is binary or UTF-16 ({len(content):,} bytes). "
             "Inspect it with code."

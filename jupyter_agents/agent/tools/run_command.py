@@ -4,6 +4,7 @@ from msgspec import Meta, Struct
 
 from ...core.errors import ToolError
 from ...core.requests import Action, Risk
+from ...workspace.base import Workspace
 from ..tool import Call, Result, tool
 
 _MAX_SECONDS = 3600
@@ -28,15 +29,8 @@ async def run_command(arguments: Arguments, call: Call) -> Result:
     if not command.strip() or "\0" in command:
         raise ToolError("The command is empty or holds a NUL character. Give a shell command.")
     await workspace.locate(".")  # which inputs are live is known once the whole folder is in place
-    note = workspace.unsandboxed
-    risks: list[Risk] = []
-    if note:
-        risks.append("unsandboxed")
-    elif arguments.outside_sandbox:
-        risks.append("leave_sandbox")
-    if arguments.network:
-        risks.append("network")
-    await call.permit(Action("run_command", "command", command, tuple(risks), note=note or ""))
+    wants = {"network": arguments.network, "outside_sandbox": arguments.outside_sandbox}
+    await call.permit(action_for(workspace, command, **wants))
     done = await workspace.run(
         command,
         timeout=arguments.timeout,
@@ -50,3 +44,17 @@ async def run_command(arguments: Arguments, call: Call) -> Result:
     text = f"{done.output.rstrip()}\n{end}".lstrip("\n")
     display = {"command": command, "exit_code": done.exit_code}
     return Result(text, display, is_error=done.exit_code != 0)
+
+
+def action_for(
+    workspace: Workspace, command: str, *, network: bool = False, outside_sandbox: bool = False
+) -> Action:
+    """A model's command, as permissions see it."""
+    note = workspace.unsandboxed
+    risks: dict[Risk, object] = {
+        "unsandboxed": note,
+        "leave_sandbox": outside_sandbox and not note,
+        "network": network,
+    }
+    taken = tuple(risk for risk, holds in risks.items() if holds)
+    return Action("run_command", "command", command, taken, note=note or "")

@@ -2,19 +2,17 @@
 
 import asyncio
 import base64
-import re
 
 from msgspec import Struct
 
 from ...core.errors import ToolError
 from ...core.requests import Action
-from ...core.text import Json, clip
+from ...core.text import Json, clip, uncoloured
 from ..tool import Call, Result, tool
 from .images import image_block
 
 MAX_SECONDS = 3600
 TEXT_LIMIT = 20_000
-_COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 
 
 class Arguments(Struct):
@@ -65,4 +63,4 @@ def _text(output: Json) -> str:
         text = "\n".join(output["traceback"]) + "\n"
     else:
         text = (output["data"].get("text/markdown") or output["data"].get("text/plain", "")) + "\n"
-    return _COLOUR.sub("", text)
+    return uncoloured(text)

@@ -1,11 +1,11 @@
 """The roles of one project: built in, from `.claude/agents`, and its own."""
 
-import secrets
 from pathlib import Path
 from typing import NamedTuple
 
 from ...core.errors import unknown
 from ...core.role import Role
+from ..files import write_whole
 from .markdown import parse, render
 
 _BUILT_IN = Path(__file__).with_name("builtin")
@@ -53,10 +53,7 @@ class Roles:
         name = _load(content, role.name).name
         old = self._entries().get(name.casefold())
         file = old.file if old and self._own in old.file.parents else self._unused(name)
-        file.parent.mkdir(parents=True, exist_ok=True)
-        draft = file.with_name(f".{secrets.token_hex(4)}.tmp")
-        draft.write_bytes(content)
-        draft.replace(file)
+        write_whole(file, content)
         return file
 
     def remove(self, name: str) -> None:

@@ -9,6 +9,7 @@ from ...core.text import encodable
 from ...core.work import Work
 from .. import disk
 from ..versions.stores import Stores
+from . import saving
 from .managed import Managed
 from .note import note_path
 
@@ -16,14 +17,14 @@ from .note import note_path
 def fetch(stores: Stores, work: Work) -> list[Path]:
     """Where each artifact is now. One whose name is taken gets the instance's id in its own."""
     top = stores.of(work.base).top
-    with disk.lock(stores.home / "locks" / work.id):
+    with stores.lock(work.id):
         return [_copy(source, top / path, work.id) for path, source in _sources(stores, work)]
 
 
 def unfetched(stores: Stores, work: Work) -> list[str]:
     """The names of those that the project has no copy of. It trusts sizes and times."""
     store = stores.of(work.base)
-    with disk.lock(stores.home / "locks" / work.id):
+    with stores.lock(work.id):
         return [
             encodable(store.shown(path))
             for path, source in _sources(stores, work)
@@ -35,7 +36,7 @@ def _sources(stores: Stores, work: Work) -> list[tuple[str, Path]]:
     sources = {path: Path(entry) for path, entry in disk.walk(stores.home / "artifacts" / work.id)}
     if work.managed and work.path and note_path(stores.home, work.id).exists():
         managed = Managed.load(stores, work.id)
-        sources |= {path: managed.files / path for path in managed.scan().artifacts}
+        sources |= {path: managed.files / path for path in saving.contents(managed).artifacts}
     return sorted(sources.items())
 
 

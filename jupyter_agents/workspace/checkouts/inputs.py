@@ -39,7 +39,7 @@ class Laid(Struct):
     targets: set[str] = set()  # where links lead outside the project
 
 
-class Layer:
+class Inputs:
     """Lays each input as real folders of links, so that new files can go beside the old.
 
     Small files are copied: all of them, or where links are `protected`, the generated ones.

@@ -10,6 +10,7 @@ from .. import disk
 from ..checkout import Checkout
 from ..litter import is_litter
 from ..versions.stores import Stores
+from . import filling, saving
 from .managed import EVERYTHING, Managed, holding
 
 
@@ -62,21 +63,23 @@ class IsolatedCheckout(Checkout):
 
     async def why_unmerged(self, path: str) -> str | None:
         return await holding(
-            self._stores, self.work.id, lambda managed: managed.why_unmerged(self._prefix + path)
+            self._stores,
+            self.work.id,
+            lambda managed: saving.why_unmerged(managed, self._prefix + path),
         )
 
     async def save(self) -> Work:
-        self.work = await holding(self._stores, self.work.id, Managed.save)
+        self.work = await holding(self._stores, self.work.id, saving.save)
         return self.work
 
     @asynccontextmanager
     async def aside(self) -> AsyncIterator[None]:
         await self.ready()
-        await holding(self._stores, self.work.id, Managed.begin_aside)
+        await holding(self._stores, self.work.id, saving.begin_aside)
         try:
             yield
         finally:
-            await holding(self._stores, self.work.id, Managed.end_aside)
+            await holding(self._stores, self.work.id, saving.end_aside)
 
     def _start(self, *, whole: bool) -> asyncio.Task[None]:
         task = asyncio.create_task(self._fill(whole))
@@ -85,7 +88,7 @@ class IsolatedCheckout(Checkout):
 
     async def _fill(self, whole: bool) -> None:
         def fill(managed: Managed) -> Managed:
-            managed.fill(whole=whole, protected=self._protected)
+            filling.fill(managed, whole=whole, protected=self._protected)
             return managed
 
         async with self._turns:

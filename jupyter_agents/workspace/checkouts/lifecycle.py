@@ -12,6 +12,7 @@ from ..versions import refs
 from ..versions.git import GitError
 from ..versions.snapshot import Snapshot
 from ..versions.stores import Stores
+from . import saving
 from .managed import Managed, held
 from .note import Note, note_path
 
@@ -28,7 +29,7 @@ def start(stores: Stores, id: str, brief: Brief, snapshot: Snapshot, base: str) 
         scope=brief.path_scope,
         base=base,
     )
-    with disk.lock(stores.home / "locks" / id):
+    with stores.lock(id):
         if note_path(stores.home, id).exists():  # a kill cut an earlier start short
             Managed.load(stores, id).free()
         managed = Managed(stores, Note(work, snapshot, branch))
@@ -56,7 +57,7 @@ def reopen(stores: Stores, id: str) -> Managed:
         revive(managed)
         tip = check_branch(managed)
         if managed.intact and managed.site.index.exists():
-            managed.end_aside()
+            saving.end_aside(managed)
         else:
             if managed.intact:
                 _rescue(managed)
@@ -81,7 +82,7 @@ def check_branch(managed: Managed) -> str | None:
 def _rescue(managed: Managed) -> None:
     """Save a worktree that git has forgotten."""
     managed.note.worktree = None
-    managed.save()
+    saving.save(managed)
     managed.shelve()
 
 
@@ -103,7 +104,7 @@ def revive(managed: Managed) -> Work:
 def release(managed: Managed) -> Work:
     """Save the work, drop the branch and free the workspace. One that cannot be read stays."""
     try:
-        managed.save()
+        saving.save(managed)
     except (Error, OSError):
         retire([managed])
     else:
@@ -149,11 +150,11 @@ def retire(some: Sequence[Managed]) -> None:
 def is_clean(managed: Managed) -> bool:
     """Whether all in the workspace is saved. If that cannot be told, it is not."""
     try:
-        edits = managed.scan().edits
+        edits = saving.contents(managed).edits
         saved = (managed.edits_of(managed.head), managed.edits_of(managed.tip() or managed.head))
     except (Error, OSError):
         return False
-    return managed.in_scope(edits) in saved and managed.strays(edits) in (
+    return saving.in_scope(managed, edits) in saved and saving.strays(managed, edits) in (
         (),
         managed.work.out_of_scope,
     )
@@ -170,7 +171,7 @@ def save_if_stirred(stores: Stores, id: str) -> Work:
         for path in watched.union(managed.store.objects.folders(managed.base)):
             with suppress(FileNotFoundError, NotADirectoryError):  # then its folder has changed
                 if os.lstat(f"{managed.files}/{path}").st_ctime_ns > managed.note.saved:
-                    return managed.save()
+                    return saving.save(managed)
         return managed.work
 
 
@@ -187,9 +188,9 @@ def tidy(stores: Stores, id: str) -> bool:
 def reclaim(managed: Managed) -> Work | None:
     """Bring back retired work with the edits made by hand in its workspace, if there are any."""
     if managed.note.released and managed.intact and not is_clean(managed):
-        managed.scan()  # one that cannot be read stays retired
+        saving.contents(managed)  # one that cannot be read stays retired
         revive(managed)
-        return managed.save()
+        return saving.save(managed)
     return None
 
 

@@ -16,6 +16,7 @@ from ..merging.receipts import receipts_of, shown_base, unmerged_base
 from ..merging.threeway import merge_entry
 from ..versions.objects import Entry
 from ..versions.stores import Stores
+from . import saving
 from .managed import Managed
 from .shared import SharedEdits
 
@@ -29,7 +30,7 @@ def current(stores: Stores, work: Work) -> Work:
     if work.managed and work.path:
         with suppress(Error, OSError):  # it is being freed: the saved head will do
             managed = Managed.load(stores, work.id)
-            edits, head = managed.in_scope(managed.scan().edits), managed.head
+            edits, head = saving.in_scope(managed, saving.contents(managed).edits), managed.head
             if edits != managed.edits_of(head) and Managed.load(stores, work.id).intact:
                 head = managed.store.objects.derive(managed.base, edits)
             return Work(work.id, work.isolation, base=managed.base, head=head)

@@ -6,14 +6,14 @@ from msgspec.structs import replace
 
 from ...core.errors import Refused
 from ...core.work import Work
-from .. import disk, notes
+from .. import notes
 from ..merging import lineage
 from ..merging.receipts import Receipt, standing, unmerged_base
 from ..merging.threeway import three_way
 from ..versions import refs
 from ..versions.snapshot import Snapshot, capture
 from ..versions.stores import Stores
-from . import lifecycle
+from . import lifecycle, saving
 from .managed import Managed, held
 from .note import Note, note_path
 
@@ -40,7 +40,7 @@ def rebase(stores: Stores, work: Work, onto: Sequence[Work] | None) -> tuple[Wor
         raise Refused(f"{work.id} has no workspace of its own, so there is nothing to resolve.")
     with held(stores, work.id) as managed:
         lifecycle.revive(managed)
-        managed.save()
+        saving.save(managed)
         managed.shelve()
         store, old = managed.store, managed.base
         merges = [receipt for receipt in standing(stores, work.id) if receipt.base == old]
@@ -57,7 +57,10 @@ def rebase(stores: Stores, work: Work, onto: Sequence[Work] | None) -> tuple[Wor
         managed.free()
         managed.pin(head, on_branch=bool(managed.work.branch))
         own = {path: new for path, (_, new) in store.objects.changes(base, head).items()}
-        scope = (*managed.work.scope, *managed.strays(own))  # the user may have moved its files
+        scope = (
+            *managed.work.scope,
+            *saving.strays(managed, own),
+        )  # the user may have moved its files
         for receipt in merges:
             notes.save(receipt.path(stores.home), receipt)
         managed.update(base=base, head=head, scope=scope, out_of_scope=(), links=())
@@ -82,11 +85,11 @@ def combine(stores: Stores, id: str, works: Sequence[Work]) -> Work:
         return Work(id, "in_place", path=str(stores.root))
     base, joined = lineage.combined(stores, parts)
     first = parts[0]
-    with disk.lock(stores.home / "locks" / id):
+    with stores.lock(id):
         if note_path(stores.home, id).exists():
             managed = Managed.load(stores, id)
             lifecycle.revive(managed)
-            managed.save()
+            saving.save(managed)
             managed.shelve()
             managed.free()
         else:

@@ -38,7 +38,6 @@ class SharedEdits:
         self._work = work
         self._path = edited_path(stores.home, work.id)
         self._undone = edited_path(stores.home, f"{work.id}.undone")
-        self._lock = stores.home / "locks" / work.id
 
     def before_write(self, path: str) -> None:
         with self._held() as edited:
@@ -108,7 +107,7 @@ class SharedEdits:
 
     @contextmanager
     def _held(self) -> Iterator[Edited]:
-        with disk.lock(self._lock):
+        with self._stores.lock(self._work.id):
             yield (edited := notes.load(self._path, Edited) or Edited())
             if edited.files:
                 notes.save(self._path, edited)

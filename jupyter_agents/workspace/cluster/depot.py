@@ -10,6 +10,7 @@ from pathlib import Path
 
 from ...core.errors import Refused
 from ...core.text import headline
+from ...store.files import write_whole
 from .. import disk
 from ..folder import Folder
 from ..versions.git import Git, has_git
@@ -48,7 +49,7 @@ class Depot:
             if not self._versions:
                 self.stores.root.mkdir(parents=True, exist_ok=True)
                 Git(self.top)("init", "--template=")
-                disk.store(self.top / ".git/info/attributes", _VERBATIM)
+                write_whole(self.top / ".git/info/attributes", _VERBATIM)
             store = self.stores.git
             edits = store.hash(delivery.folder, [*delivery.removed, *delivery.written], None)
             earlier = self._versions[since] if since else None

@@ -7,9 +7,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from .. import disk
+from ..access.paths import below
 from ..checkouts.managed import Managed
 from ..litter import is_environment, is_litter
-from ..paths import below
 from ..versions.plain_store import CLOCK_GRAIN
 from .parcels import Delivery, Parcel, pack
 

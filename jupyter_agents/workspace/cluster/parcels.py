@@ -10,7 +10,8 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from ...core.errors import Error
-from .. import disk, files
+from .. import disk
+from ..access import files
 from ..base import Location
 
 PARCEL_BYTES = 4 * 2**20

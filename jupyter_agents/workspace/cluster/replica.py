@@ -14,8 +14,8 @@ from ..base import Location
 from ..checkout import Checkout
 from ..checkouts.managed import Managed, held
 from ..checkouts.note import note_path
+from ..commands.sandbox import sandbox_problem
 from ..local import LocalWorkspace
-from ..sandbox import sandbox_problem
 from ..versions import refs
 from ..versions.stores import repository_around
 from .depot import Depot

@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from ...core.errors import Error, ToolError
+from ..checkouts import saving
 from ..checkouts.managed import Managed
 from .leases import Lease
 from .messages import Opened, Order, Step, WorkerLost
@@ -25,7 +26,7 @@ class Visit:
         self.steps = 0
         if managed:
             self.mirror = Mirror(managed, self.there | {order.top: opened.top})
-            found = managed.scan()
+            found = saving.contents(managed)
             self.mirror.owed = {*found.edits, *found.artifacts}
 
     async def step(self, method: str, **options: Any) -> Any:

@@ -1,1 +1,1 @@
-"""The parts of a shell: its processes, their environment, and what the sandbox shows them."""
+"""Running commands: their processes, their environment, and what the sandbox shows them."""

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...core.secrets import is_secret_file
+from ..litter import MARKS_OF_PYTHON
 
 CROWD = 100  # a folder with more secret files than this is hidden whole
 # What looks like a key in these is a library's own, such as certifi's cacert.pem.
 _LIBRARIES = {".git", "node_modules", "site-packages", "dist-packages", "certifi", "__pycache__"}
-_MARKS_OF_PYTHON = {"pyvenv.cfg", "conda-meta"}
 _OF_PYTHON = {"bin", "etc", "include", "lib", "lib64", "pkgs", "share", "ssl"}
 _SETTLED = 2 * 10**9  # nanoseconds; a change within one tick of the clock would go unseen
 
@@ -49,7 +49,7 @@ def _list(folder: str) -> _Listing:
     listing, is_python = _Listing(changed, [], []), False
     with os.scandir(folder) as entries:
         for entry in entries:
-            is_python |= entry.name in _MARKS_OF_PYTHON
+            is_python |= entry.name in MARKS_OF_PYTHON
             if is_secret_file(entry.name) and (
                 not entry.is_dir() or is_secret_file(f"{entry.name}/any")
             ):

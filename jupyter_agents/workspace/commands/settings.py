@@ -25,10 +25,10 @@ class Settings:
         self.readable: list[Path] = []
         self.variables: dict[str, str] = {}
         self.git_folder: Path | None = None
-        top = git(project, "rev-parse", "--show-toplevel").removesuffix("\n")
+        top = git(project, "rev-parse", "--show-toplevel")
         # A repository of dot files in the home folder is no part of the projects below it.
         if top and (Path(top) == project or Path(top) != Path.home().resolve()):
-            common = git(project, "rev-parse", "--git-common-dir").removesuffix("\n")
+            common = git(project, "rev-parse", "--git-common-dir")
             self.top, self.git_folder = Path(top), (project / common).resolve()
             self.readable.append(self.git_folder)
             self.variables = self._write_git_settings(project)

@@ -72,6 +72,6 @@ class Setup:
         named = given.get("GIT_INDEX_FILE") or users_git.git(
             top, "rev-parse", "--git-path", "index"
         )
-        if (index := top / named.removesuffix("\n")).is_file():
+        if (index := top / named).is_file():
             copy = view.copies[index.resolve()] = self.scratch / "settings" / "index"
             users_git.copy_index(top, index, copy, skipping=names)

@@ -2,24 +2,19 @@
 
 import os
 import shutil
-import subprocess
 from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
+
+from ..versions.git import Git, GitError, has_git
 
 
 def git(folder: Path, *arguments: str, index: Path | None = None) -> str:
     """What it prints; nothing if there is no git or no repository."""
-    if not shutil.which("git"):
-        return ""
-    quiet = ("-c", f"core.hooksPath={os.devnull}", "-c", "core.splitIndex=false")
-    done = subprocess.run(
-        ["git", "--literal-pathspecs", *quiet, "-C", str(folder), *arguments],
-        env=os.environ | {"GIT_INDEX_FILE": str(index)} if index else None,
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        start_new_session=True,
-    )
-    return os.fsdecode(done.stdout)
+    options = ("--literal-pathspecs", "-c", "core.splitIndex=false")
+    with suppress(GitError):
+        return Git(folder, options, index).text(*arguments) if has_git() else ""
+    return ""
 
 
 def tracked(top: Path, names: Collection[str], index: Path | None = None) -> list[str]:

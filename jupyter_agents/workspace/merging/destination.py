@@ -3,6 +3,7 @@
 import stat
 from collections.abc import Collection, Iterator, Sequence
 
+from ...core import ipynb
 from ...core.errors import MergeConflict, Overlap, Refused
 from ...core.text import listed
 from .. import disk
@@ -80,7 +81,7 @@ class Destination:
             pairs = {}
             for path in edits:
                 file = rendered.get(path)
-                if file and path.lower().endswith(".ipynb"):
+                if file and ipynb.is_notebook(path):
                     file = self._with_outputs(self._objects.find(version, path), now[path], file)
                 pairs[path] = (now[path], self._exact.add(file))
                 now[path] = pairs[path][1]

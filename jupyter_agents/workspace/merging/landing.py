@@ -35,7 +35,7 @@ class Landing(Struct, frozen=True):
 @contextmanager
 def project_lock(stores: Stores) -> Iterator[None]:
     """Keep every other merge out, in any process, and settle one that was cut short."""
-    with disk.lock(stores.home / "locks" / "project"):
+    with stores.lock("project"):
         _settle(stores)
         yield
 

@@ -27,10 +27,6 @@ def split(content: bytes) -> list[bytes]:
     return io.BytesIO(content).readlines()
 
 
-def is_binary(content: bytes) -> bool:
-    return b"\0" in content[:8000]
-
-
 def hunks(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[Hunk]:
     """Patience diff: lines that are unique on both sides anchor the rest."""
     found, stretches = [], [Hunk(0, len(old), 0, len(new))]

@@ -1,43 +1,19 @@
 """Comparing and merging notebooks by cell. Only a cell's source can conflict."""
 
 import hashlib
-import json
-import re
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-import msgspec
-
+from ...core import ipynb
 from ...core.text import Json
 from . import lines
 
 _MISSING: Any = object()
 
 
-class _Cell(msgspec.Struct):
-    cell_type: str
-    source: str | list[str]
-    id: str = ""
-
-
-class _Notebook(msgspec.Struct):
-    cells: list[_Cell]
-    nbformat_minor: int
-
-
-def parse(content: bytes) -> Json | None:
-    """The notebook, or None if it is not one."""
-    try:
-        notebook: Json = json.loads(content)
-        msgspec.convert(notebook, _Notebook)
-    except (ValueError, RecursionError, msgspec.ValidationError):
-        return None
-    return notebook
-
-
 def source(cell: Json) -> bytes:
-    return "".join(cell["source"]).encode(errors="surrogatepass")
+    return ipynb.source(cell).encode(errors="surrogatepass")
 
 
 def match(old: Sequence[Json], new: Sequence[Json]) -> list[int | None]:
@@ -66,7 +42,7 @@ def _alike(old: Sequence[Json], new: Sequence[Json]) -> Sequence[int | None]:
         start = 0
         for j, cell in enumerate(new):
             for i in range(start, min(start + 20, len(old))):
-                if similar(*("".join(c["source"])[:1000] for c in (old[i], cell)), threshold=0.6):
+                if similar(*(ipynb.source(c)[:1000] for c in (old[i], cell)), threshold=0.6):
                     origins[j], start = i, i + 1
                     break
     in_place = len(old) == len(new) and all(i in (None, j) for j, i in enumerate(origins))
@@ -75,17 +51,14 @@ def _alike(old: Sequence[Json], new: Sequence[Json]) -> Sequence[int | None]:
 
 def merge(base: bytes, ours: bytes, theirs: bytes) -> tuple[bytes, bool] | None:
     """As `lines.merge`, with any markers inside cells. None unless all three are notebooks."""
-    old, mine, other = parse(base), parse(ours), parse(theirs)
+    old, mine, other = map(ipynb.parse, (base, ours, theirs))
     if not (old and mine and other):
         return None
     cells, clean = _merge_cells(old["cells"], mine["cells"], other["cells"])
     merged = _merge_values(old | {"cells": []}, mine | {"cells": []}, other | {"cells": []})
-    merged["nbformat_minor"] = max(mine["nbformat_minor"], other["nbformat_minor"])
+    merged["nbformat_minor"] = max(side.get("nbformat_minor", 0) for side in (mine, other))
     merged["cells"] = _with_ids(cells) if merged["nbformat_minor"] >= 5 else cells
-    indent = re.match(rb"[^{]*\{\r?\n([ \t]*)", ours)
-    text = json.dumps(merged, indent=indent[1].decode() if indent else None, ensure_ascii=False)
-    content = (text + "\n").encode(errors="backslashreplace")
-    return content.replace(b"\n", b"\r\n") if b"\r\n" in ours[:8] else content, clean
+    return ipynb.dump(merged, like=ours), clean
 
 
 def _merge_cells(old: list[Json], ours: list[Json], theirs: list[Json]) -> tuple[list[Json], bool]:

@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from ...core.text import encodable
+from ...core.text import encodable, is_binary
 from ...core.work import FileChange
 from ..versions.objects import SUBMODULE, Entry
 from ..versions.store import Store
@@ -39,7 +39,7 @@ def deltas(store: Store, base: str | None, head: str | None) -> Iterator[Delta]:
         origin = origins.get(path, path)
         old, new = changes[origin][0], changes[path][1]
         before, after = (stored.get(entry.oid, b"") if entry else b"" for entry in (old, new))
-        binary = lines.is_binary(before) or lines.is_binary(after)
+        binary = is_binary(before) or is_binary(after)
         hunks = [] if binary else lines.hunks(lines.split(before), lines.split(after))
         kind: Literal["added", "modified", "deleted", "renamed"] = (
             "added" if not old else "deleted" if not new else "modified"
@@ -89,10 +89,10 @@ def text(delta: Delta, *, exact: bool = True) -> str:
     return "\n".join([*head, *(data if exact else [f"Binary files {a} and {b} differ"]), ""])
 
 
-def unified(before: bytes, after: bytes, hunks: list[Hunk]) -> bytes:
+def unified(before: bytes, after: bytes, hunks: list[Hunk] | None = None) -> bytes:
     old, new = lines.split(before), lines.split(after)
     groups: list[list[Hunk]] = []
-    for hunk in hunks:
+    for hunk in lines.hunks(old, new) if hunks is None else hunks:
         if not groups or hunk.start - groups[-1][-1].end > 2 * CONTEXT:
             groups.append([])
         groups[-1].append(hunk)

@@ -6,6 +6,7 @@ from pathlib import PurePosixPath
 
 import msgspec
 
+from ...core import ipynb
 from ...core.text import Json
 from . import lines, notebooks, patch
 from .patch import Delta
@@ -27,9 +28,9 @@ def describe(delta: Delta) -> Json:
                     f"data:image/{_IMAGES[suffix]};base64,{base64.b64encode(content).decode()}"
                 )
         return row
-    if suffix == ".ipynb":
+    if ipynb.is_notebook(delta.change.path):
         empty: Json = {"cells": []}
-        old, new = (notebooks.parse(content) if content else empty for content in delta.contents)
+        old, new = (ipynb.parse(content) if content else empty for content in delta.contents)
         if old and new:
             row["cells"], room = [], LONGEST_PATCH
             for cell in _cells(old["cells"], new["cells"]):
@@ -70,6 +71,6 @@ def _cells(old: list[Json], new: list[Json]) -> Iterator[Json]:
 def _cell(index: int, change: str, old: Json | None, new: Json | None) -> Json:
     sources = (notebooks.source(cell) if cell else b"" for cell in (old, new))
     before, after = (source + b"\n" if source else source for source in sources)
-    body = patch.unified(before, after, lines.hunks(lines.split(before), lines.split(after)))
+    body = patch.unified(before, after)
     kind = next(cell["cell_type"] for cell in (new, old) if cell)
     return {"index": index, "type": kind, "change": change, "patch": body.decode(errors="replace")}

@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from functools import cache
 from typing import NamedTuple
 
+from ...core import ipynb
+from ...core.text import is_binary
 from .. import disk
 from ..versions.objects import SUBMODULE, TREE, Changes, Edits, Entry, Objects
 from . import lines, notebooks
@@ -69,9 +71,9 @@ def merge_entry(objects: Objects, path: str, sides: Sides) -> tuple[Entry | None
 def merge_content(path: str, base: bytes, ours: bytes, theirs: bytes) -> tuple[bytes, bool]:
     if ours in (base, theirs) or theirs == base:
         return theirs if ours == base else ours, True
-    if path.lower().endswith(".ipynb"):
+    if ipynb.is_notebook(path):
         return notebooks.merge(base, ours, theirs) or (theirs, False)
-    if any(map(lines.is_binary, (base, ours, theirs))):
+    if any(map(is_binary, (base, ours, theirs))):
         return theirs, False
     return lines.merge(base, ours, theirs)
 

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise
 
+from ...core import ipynb
 from ..versions.git_store import GitStore
 from ..versions.objects import Changes, Edits, Entry, Objects
 from . import lines, notebooks
@@ -37,7 +38,7 @@ def _has(
 def _lines(objects: Objects, path: str, entry: Entry | None) -> list[bytes]:
     """For a notebook, the sources of its cells."""
     content = objects.read(entry.oid) if entry else b""
-    if path.lower().endswith(".ipynb") and (notebook := notebooks.parse(content)):
+    if ipynb.is_notebook(path) and (notebook := ipynb.parse(content)):
         return [notebooks.source(cell) for cell in notebook["cells"]]
     return lines.split(content)
 

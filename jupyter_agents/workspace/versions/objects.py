@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...core.errors import Refused
-from .. import disk
+from ...store.files import write_whole
 from ..disk import File
 
 TREE, SUBMODULE = "40000", "160000"
@@ -87,7 +87,7 @@ class Objects:
             with suppress(FileExistsError):
                 path.parent.mkdir(parents=True)
                 shutil.copymode(self.folder, path.parent)  # a group may share the repository
-            disk.store(path, zlib.compress(whole, 1))
+            write_whole(path, zlib.compress(whole, 1))
         return oid
 
     def add(self, file: File | None) -> Entry | None:

@@ -4,13 +4,11 @@ import os
 import time
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
-
-from pathspec import GitIgnoreSpec
 
 from .. import disk, notes
 from ..disk import File
+from ..ignoring import Rules
 from ..litter import is_environment, is_litter
 from .objects import Edits, Entry, Objects
 from .store import Site, Store, Survey, sweep
@@ -32,7 +30,7 @@ class PlainStore(Store):
         return self.objects.path(version).exists()
 
     def survey(self) -> Survey:
-        rules = _Rules(self.top)
+        rules = _rules(self.top)
 
         def enter(path: str) -> bool:
             folder = self.top / path
@@ -98,7 +96,7 @@ class PlainStore(Store):
         return (found | listing.keys()) - same
 
     def ignored(self, folder: Path, paths: Collection[str]) -> set[str]:
-        rules = _Rules(folder)
+        rules = _rules(folder)
         return {
             path
             for path in paths
@@ -135,30 +133,5 @@ def _fresh(site: Site) -> dict[str, Entry]:
     }
 
 
-class _Rules:
-    """The `.gitignore` files below a folder."""
-
-    def __init__(self, top: Path) -> None:
-        self._top = top
-        self._of = cache(self._read)
-
-    def ignore(self, path: str) -> bool:
-        for folder in (*(p + "/" for p in disk.parents(path.rstrip("/"))), ""):
-            if rules := self._of(folder):
-                verdict = rules.check_file(path.removeprefix(folder)).include
-                if verdict is not None:
-                    return verdict
-        return False
-
-    def _read(self, folder: str) -> GitIgnoreSpec | None:
-        file = disk.read(self._top, folder + ".gitignore")
-        lines = file.content.decode("utf-8-sig", "replace").splitlines() if file else []
-        return GitIgnoreSpec.from_lines(filter(_is_pattern, lines)) if lines else None
-
-
-def _is_pattern(line: str) -> bool:
-    """Git passes over a line that is no pattern, where pathspec raises."""
-    with suppress(ValueError):
-        GitIgnoreSpec.from_lines([line])
-        return True
-    return False
+def _rules(top: Path) -> Rules:
+    return Rules(lambda path: file.content if (file := disk.read(top, path)) else None)

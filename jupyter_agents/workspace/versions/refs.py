@@ -68,14 +68,13 @@ def check_name(store: GitStore, branch: str) -> None:
         raise ValueError(f"{branch!r} is not a valid branch name. Use one like 'fix/prices'.")
 
 
-def add_worktree(store: GitStore, folder: Path, branch: str, lock: Path) -> Path:
+def add_worktree(store: GitStore, folder: Path, branch: str) -> Path:
     """Register an empty worktree, and return git's folder for it."""
-    with disk.lock(lock):  # git fails when it meets another that is half made
-        # A kill may have left this folder registered, with nothing of ours to say so.
-        for entry in store.common.glob("worktrees/*/gitdir"):
-            if os.fsdecode(entry.read_bytes()).rstrip("\n") == str(folder / ".git"):
-                disk.erase(entry.parent)
-        store.git("worktree", "add", "--quiet", "--no-checkout", str(folder), branch)
+    # A kill may have left this folder registered, with nothing of ours to say so.
+    for entry in store.common.glob("worktrees/*/gitdir"):
+        if os.fsdecode(entry.read_bytes()).rstrip("\n") == str(folder / ".git"):
+            disk.erase(entry.parent)
+    store.git("worktree", "add", "--quiet", "--no-checkout", str(folder), branch)
     own = folder / (folder / ".git").read_text().removeprefix("gitdir: ").rstrip("\n")
     for inherited in ("config.worktree", "info/sparse-checkout"):
         (own / inherited).unlink(missing_ok=True)

@@ -3,6 +3,8 @@
 from functools import cached_property
 from pathlib import Path
 
+from filelock import FileLock
+
 from ...core.errors import Refused
 from .git import GitError, has_git
 from .git_store import GitStore
@@ -45,6 +47,10 @@ class Stores:
         """The store that holds a version."""
         in_plain = version is None or self.plain.holds(version) or self._missing()
         return self.plain if in_plain else self.git
+
+    def lock(self, name: str) -> FileLock:
+        """A lock against other threads and processes, freed when its holder dies."""
+        return FileLock(self.home / "locks" / name, poll_interval=0.005)
 
     @cached_property
     def _git(self) -> GitStore:

@@ -1,0 +1,61 @@
+"""Commands for looking at work, and taking in what the user has edited in it by hand."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from ...core.status import Status
+from ...core.text import Json
+from ...core.work import Clash, Patch, Work
+from ...store.database import AMONG, encode
+from ..steps import works_of
+from ..waiting import family
+from .base import READY, SETTLED, Base
+
+
+class Reviewing(Base):
+    async def diff(self, ids: Sequence[str]) -> Patch:
+        return await self._engine.folder.diff(await self._to_show(ids))
+
+    async def review(self, ids: Sequence[str]) -> list[Json]:
+        return await self._engine.folder.review(await self._to_show(ids))
+
+    async def _to_show(self, ids: Sequence[str]) -> list[Work]:
+        """Finished work is saved first, so that a merge brings all that the user has seen."""
+        async with self._exclusive:
+            saved = await self._take_hand_edits(family(self._record, ids))
+        return [
+            replace(work, path=None) if work.id in saved else work  # no second look
+            for work in works_of(self._record, ids)
+        ]
+
+    async def _take_hand_edits(self, ids: Sequence[str], *, thorough: bool = True) -> set[str]:
+        """Save what the user may have edited in finished workspaces. Returns those looked at."""
+        works = [
+            state.work
+            for state in self._record.select(id=ids, status=READY)
+            if state.work and state.work.path and state.work.managed and not self._borrowed(state)
+        ]
+        saved = await self._engine.folder.salvage_all(works, thorough=thorough)
+        for old, new in zip(works, saved, strict=True):
+            if new != old:
+                self._record.append(new.id, "saved", {"head": new.head}, work=new)
+        return {work.id for work in works}
+
+    async def fetch(self, id: str) -> list[str]:
+        work = self._record.state(id).work
+        return [str(path) for path in await self._engine.folder.fetch(work)] if work else []
+
+    async def clashes(self) -> list[Clash]:
+        unmerged = [status for status in Status if status not in SETTLED]
+        rows = self._record.query(
+            f"SELECT id FROM instances WHERE status {AMONG} "
+            "AND json_extract(work, '$.isolation') IN ('worktree', 'copy') "
+            "AND (ended IS NULL OR json_array_length(work, '$.files')) "
+            "AND (parent IS NULL OR parent NOT IN (SELECT id FROM instances WHERE kind = 'run'))",
+            [encode(unmerged)],
+        )
+        states = self._record.states([id for (id,) in rows])
+        # Without its path, only the saved work is read: an agent at rest has saved all of it.
+        works = [s.work if s.busy else replace(s.work, path=None) for s in states if s.work]
+        return await self._engine.folder.clashes(works)

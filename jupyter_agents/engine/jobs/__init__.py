@@ -1,0 +1,1 @@
+"""One stretch of work on each kind of agent, and the tools that the engine gives it."""

@@ -1,0 +1,71 @@
+"""What an instance gets from those that it comes after."""
+
+import asyncio
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from ...agent.prompts import quoted
+from ...core.state import State
+from ...core.status import FINISHED, Status
+from ...core.text import clip
+from ...core.work import Work
+from ...store.record import Record
+from ..waiting import Watch
+from .base import Blocked
+
+if TYPE_CHECKING:
+    from ..engine import Engine
+
+MAX_REPORT = 20_000
+MAX_REPORTS = 200_000
+
+
+async def await_finished(engine: "Engine", ids: Sequence[str]) -> None:
+    watch = Watch(engine, ids)
+    settled = watch.settled
+    while True:
+        for state in engine.record.states(settled):
+            if state.status not in FINISHED or state.status == Status.DISCARDED:
+                raise Blocked(f"It comes after {state.label}, which is {state.status}.")
+            if state.report is None:
+                raise Blocked(
+                    f"It comes after {state.label}, which was stopped before it finished."
+                )
+        if not watch.busy:
+            return
+        # Sleeping on the jobs themselves keeps a long queue of dependents from polling.
+        if watch.busy <= engine.jobs.keys():
+            tasks = [engine.jobs[id].task for id in watch.busy]
+            await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        settled = await watch.step()
+
+
+def ancestors(record: Record, ids: Sequence[str]) -> list[State]:
+    """These and all that they stand on, each after those that it needs."""
+    found: list[State] = []
+    seen: set[str] = set()
+    stack = [(state, False) for state in reversed(record.select(id=ids) if ids else [])]
+    while stack:
+        state, ready = stack.pop()
+        if ready:
+            found.append(state)
+        elif state.id not in seen:
+            seen.add(state.id)
+            earlier = {*record.brief(state.id).after, *state.details.get("onto", ())} - seen
+            stack += [(state, True), *((other, False) for other in record.select(id=earlier)[::-1])]
+    return found
+
+
+def unmerged_work(record: Record, ids: Sequence[str]) -> list[Work]:
+    works = (state.work for state in ancestors(record, ids) if state.status != Status.MERGED)
+    return [work for work in works if work and work.files and work.isolation != "shared"]
+
+
+def reports(record: Record, ids: Sequence[str]) -> list[str]:
+    if not ids:
+        return []
+    room = min(MAX_REPORT, MAX_REPORTS // len(ids))
+    return [
+        "These agents finished before you. Their changes are in your workspace.",
+        *(quoted("report", s.name, clip(s.report or "", room)) for s in record.states(ids)),
+    ]

@@ -1,0 +1,1 @@
+"""Prices, and the hard limits on what agents spend."""

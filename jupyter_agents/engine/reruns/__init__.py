@@ -1,0 +1,1 @@
+"""Running a cell again, and paying only for what has changed."""

@@ -1,0 +1,1 @@
+"""What the file tools do: resolving paths, reading, writing, listing and searching."""

@@ -1,0 +1,1 @@
+"""Instances' own Python kernels, and the data that they are given."""
