@@ -35,11 +35,5 @@ export function duration(seconds: number): string {
   return minutes ? `${minutes}m ${whole % 60}s` : `${whole}s`;
 }
 
-export function groupBy<T, K>(items: T[], key: (item: T) => K): [K, T[]][] {
-  const groups = new Map<K, T[]>();
-  for (const item of items) groups.set(key(item), [...(groups.get(key(item)) ?? []), item]);
-  return [...groups];
-}
-
 export const toggled = <T>(items: T[], item: T) =>
   items.includes(item) ? items.filter((other) => other !== item) : [...items, item];

@@ -9,7 +9,8 @@ import { RolesEditor } from "./board/Roles";
 import type { Link } from "./carriers/carrier";
 import { DiffBlock } from "./diff/Changes";
 import { Context, type Surroundings } from "./hooks";
-import { Button, Notice } from "./parts/controls";
+import { Button } from "./parts/buttons";
+import { Notice } from "./parts/notices";
 import { addStyles } from "./style";
 import type { Query, Subject } from "./types";
 

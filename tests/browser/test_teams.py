@@ -33,9 +33,9 @@ def test_a_task_through_a_restart(lab, repo, model, serious_findings):
     lab.command("notebook:run-all-cells")
     card = lab.cell(1)
     expect(card.get_by_role("status").first).to_have_text("Needs you")
-    expect(card).to_contain_text("2 instances · 2 going")
+    expect(card).to_contain_text("2 instances · 2 active")
     button(card, "Approve").click()
-    expect(card).to_contain_text("2 instances · 1 going")
+    expect(card).to_contain_text("2 instances · 1 active")
     expect(card).to_contain_text("Waiting on 1 instance")
 
     card.locator(".ja-plan li", has_text="Study B").get_by_role("button").click()

@@ -2,7 +2,8 @@
 
 import { awaitsReview, counted, isBusy } from "../format";
 import type { Doer } from "../hooks";
-import { Button, Notice, Refusal } from "../parts/controls";
+import { Button } from "../parts/buttons";
+import { Notice, Refusal } from "../parts/notices";
 import type { Agent } from "../types";
 
 interface Props {
@@ -10,61 +11,56 @@ interface Props {
   doer: Doer;
 }
 
-export function Actions({ agent, doer }: Props) {
-  const { id, status } = agent;
-  const button = (label: string, op: string, args: object, look?: "primary") => (
-    <Button key={label} look={look} disabled={doer.busy} onClick={() => doer.run(op, args)}>
-      {label}
-    </Button>
-  );
-  const stop = button("Stop", "cancel", { ids: [id] });
-  const discard = agent.kind !== "task" && button("Discard", "discard", { id });
-  if (isBusy(agent)) return stop;
-  if (agent.parent) return null; // its task or run decides
-  if (awaitsReview(agent))
-    return (
-      <>
-        {discard}
-        {button("Merge", "merge", { id }, "primary")}
-      </>
-    );
-  switch (status) {
+const LABELS = {
+  cancel: "Stop",
+  start: "Start",
+  resume: "Continue",
+  retry: "Retry",
+  merge: "Merge",
+  discard: "Discard",
+  restore: "Restore",
+  undo: "Undo its edits",
+};
+type Op = keyof typeof LABELS;
+
+/** What else can be done, and then the way forward if there is one. */
+function offered(agent: Agent): [Op[], Op?] {
+  const discard: Op[] = agent.kind === "task" ? [] : ["discard"];
+  if (isBusy(agent)) return [["cancel"]];
+  if (agent.parent) return [[]]; // its task or run decides
+  if (awaitsReview(agent)) return [discard, "merge"];
+  switch (agent.status) {
     case "planned":
-      return (
-        <>
-          {stop}
-          {button("Start", "start", { id }, "primary")}
-        </>
-      );
+      return [["cancel"], "start"];
     case "interrupted":
-      return (
-        <>
-          {stop}
-          {button("Continue", "resume", { ids: [id] }, "primary")}
-        </>
-      );
+      return [["cancel"], "resume"];
     case "failed":
     case "blocked":
-      return (
-        <>
-          {discard}
-          {button("Retry", "retry", { id }, "primary")}
-        </>
-      );
+      return [discard, "retry"];
     case "cancelled":
-      return (
-        <>
-          {agent.changed > 0 && button("Restore", "restore", { id })}
-          {button("Retry", "retry", { id })}
-        </>
-      );
+      return [agent.changed > 0 ? ["restore", "retry"] : ["retry"]];
     case "discarded":
-      return button("Restore", "restore", { id });
-    default:
-      return agent.kind === "instance" && agent.isolation === "shared" && agent.changed > 0
-        ? button("Undo its edits", "undo", { id })
-        : null;
+      return [["restore"]];
+    default: {
+      const edited = agent.kind === "instance" && agent.isolation === "shared" && agent.changed > 0;
+      return [edited ? ["undo"] : []];
+    }
   }
+}
+
+export function Actions({ agent, doer }: Props) {
+  const { id } = agent;
+  const [others, forward] = offered(agent);
+  return (forward ? [...others, forward] : others).map((op) => (
+    <Button
+      key={op}
+      look={op === forward ? "primary" : undefined}
+      disabled={doer.busy}
+      onClick={() => doer.run(op, op === "cancel" || op === "resume" ? { ids: [id] } : { id })}
+    >
+      {LABELS[op]}
+    </Button>
+  ));
 }
 
 export function Outcome({ agent, doer }: Props) {

@@ -1,7 +1,8 @@
 import { useState } from "preact/hooks";
 import { counted, number } from "../format";
 import { useDoer } from "../hooks";
-import { Button, Notice, Refusal } from "../parts/controls";
+import { Button } from "../parts/buttons";
+import { Notice, Refusal } from "../parts/notices";
 import { visible } from "../parts/Visible";
 import type { Agent } from "../types";
 

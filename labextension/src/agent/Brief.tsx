@@ -1,5 +1,5 @@
 import { useCall } from "../hooks";
-import { Pending } from "../parts/controls";
+import { Pending } from "../parts/notices";
 import { visible } from "../parts/Visible";
 import type { Brief } from "../types";
 

@@ -4,9 +4,12 @@ import { useState } from "preact/hooks";
 import { Changes } from "../diff/Changes";
 import { awaitsReview, isBusy, latestRev, money, number } from "../format";
 import { useCall, useDoer, useQuery } from "../hooks";
-import { Button, Pending, type Tab, Tabs } from "../parts/controls";
+import { Button } from "../parts/buttons";
 import { Elapsed, Scripted, StatusLabel, Tags, toneOf } from "../parts/facts";
-import { Markdown, Picture } from "../parts/Markdown";
+import { Markdown } from "../parts/Markdown";
+import { Pending } from "../parts/notices";
+import { Picture } from "../parts/Picture";
+import { type Tab, Tabs } from "../parts/Tabs";
 import { visible } from "../parts/Visible";
 import type { Agent } from "../types";
 import { Actions, Outcome } from "./Actions";
@@ -22,12 +25,7 @@ import { Where } from "./Where";
 /** `inRow`: it opens under a row, which already shows its name, status and requests. */
 export function AgentCard({ id, inRow }: { id: string; inRow?: boolean }) {
   const answer = useQuery<Agent>({ view: "agent", id });
-  if (!answer.data)
-    return (
-      <div class="ja-card">
-        <Pending answer={answer} />
-      </div>
-    );
+  if (!answer.data) return <Pending class="ja-card" answer={answer} />;
   return <Card agent={answer.data} inRow={inRow} />;
 }
 

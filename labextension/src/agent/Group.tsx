@@ -3,8 +3,9 @@
 import { useState } from "preact/hooks";
 import { counted, duration, isActive, money, number, spaced } from "../format";
 import { useDoer, useNow, useQuery } from "../hooks";
-import { Button, Notice, Pending, Refusal } from "../parts/controls";
+import { Button, More } from "../parts/buttons";
 import { Scripted, StatusLabel, toneOf } from "../parts/facts";
+import { Notice, Pending, Refusal } from "../parts/notices";
 import { visible } from "../parts/Visible";
 import type { Group, Status } from "../types";
 import { ClashNotices } from "./Notices";
@@ -25,12 +26,7 @@ export function GroupBlock({ list }: { list: string }) {
   const opening = useOpening();
   const answer = useQuery<Group>({ view: "group", key: list, limit, status });
   const group = answer.data;
-  if (!group)
-    return (
-      <div class="ja-card">
-        <Pending answer={answer} />
-      </div>
-    );
+  if (!group) return <Pending class="ja-card" answer={answer} />;
 
   const counts = Object.entries({ ...(status && { [status]: 0 }), ...group.counts }) as [
     Status,
@@ -78,11 +74,7 @@ export function GroupBlock({ list }: { list: string }) {
       <ClashNotices rows={group.rows.filter((row) => row.id !== opening.id)} />
       <Rows rows={group.rows} opening={opening} />
       <Footer group={group} list={list} left={left}>
-        {hidden > 0 && (
-          <Button look="quiet" onClick={() => setLimit(group.rows.length + PAGE)}>
-            Show more ({number(hidden)})
-          </Button>
-        )}
+        {hidden > 0 && <More left={hidden} onClick={() => setLimit(group.rows.length + PAGE)} />}
       </Footer>
     </div>
   );

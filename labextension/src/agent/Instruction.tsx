@@ -1,6 +1,7 @@
 import { useDoer, useDraft } from "../hooks";
-import { Button, Refusal } from "../parts/controls";
+import { Button } from "../parts/buttons";
 import { Form, Text } from "../parts/fields";
+import { Refusal } from "../parts/notices";
 import type { Agent } from "../types";
 
 export interface Recipient {

@@ -1,8 +1,8 @@
 /** What a person should know before trusting or merging an agent's work. */
 
-import { awaitsReview, counted, groupBy, isActive } from "../format";
+import { awaitsReview, counted, isActive } from "../format";
 import { useQuery } from "../hooks";
-import { Notice } from "../parts/controls";
+import { Notice } from "../parts/notices";
 import { visible } from "../parts/Visible";
 import type { Agent, Clashes, Row } from "../types";
 
@@ -71,28 +71,27 @@ export function Notices({ agent }: { agent: Agent }) {
 const mayClash = (row: Row) =>
   awaitsReview(row) || (isActive(row.status) && ["worktree", "copy"].includes(row.isolation ?? ""));
 
+const conflict = (clashes: Clashes["clashes"]) => clashes.some((clash) => clash.conflict);
+
 export function ClashNotices({ rows }: { rows: Row[] }) {
   const ids = rows.filter(mayClash).map((row) => row.id);
   const { data } = useQuery<Clashes>(ids.length ? { view: "clashes" } : null);
   const ours =
     data?.clashes.filter((clash) => ids.includes(clash.id) || ids.includes(clash.other)) ?? [];
-  const pairs = groupBy(ours, (clash) => [clash.id, clash.other].sort().join());
-  pairs.sort(
-    ([, a], [, b]) => +b.some((clash) => clash.conflict) - +a.some((clash) => clash.conflict),
-  );
+  const pairs = [...Map.groupBy(ours, (clash) => [clash.id, clash.other].sort().join()).values()];
+  pairs.sort((a, b) => +conflict(b) - +conflict(a));
   return (
     <>
-      {pairs.slice(0, 2).map(([, clashes], index) => {
-        const conflict = clashes.some((clash) => clash.conflict);
+      {pairs.slice(0, 2).map((clashes, index) => {
         const [one, other] = [clashes[0].id, clashes[0].other].map((id) => (
           <b>{visible(data!.names[id] ?? id)}</b>
         ));
         return (
-          <Notice tone={conflict ? "warn" : "info"}>
+          <Notice tone={conflict(clashes) ? "warn" : "info"}>
             {one} and {other} both change{" "}
             <Paths paths={[...new Set(clashes.map((clash) => clash.path))]} />
-            {conflict ? ", and would conflict" : ", without a conflict"}. Review one before merging
-            the other.
+            {conflict(clashes) ? ", and would conflict" : ", without a conflict"}. Review one before
+            merging the other.
             {index === 1 &&
               pairs.length > 2 &&
               ` ${counted(pairs.length - 2, "more pair")} overlap too.`}

@@ -4,10 +4,11 @@ import { useRef, useState } from "preact/hooks";
 import { Patch } from "../diff/Patch";
 import { counted } from "../format";
 import { useDoer, useDraft } from "../hooks";
+import { Button } from "../parts/buttons";
 import { Code } from "../parts/Code";
-import { Button, Refusal } from "../parts/controls";
 import { Form, Text } from "../parts/fields";
 import { Icon } from "../parts/Icon";
+import { Refusal } from "../parts/notices";
 import { visible } from "../parts/Visible";
 import type { Action, Request, Waiting } from "../types";
 

@@ -83,6 +83,6 @@ export function Rows({ rows, opening }: { rows: Row[]; opening: Opening }) {
 }
 
 export function headcount(rows: Row[]): string {
-  const going = rows.filter((row) => isActive(row.status)).length;
-  return counted(rows.length, "instance") + (going ? ` · ${going} going` : "");
+  const active = rows.filter((row) => isActive(row.status)).length;
+  return counted(rows.length, "instance") + (active ? ` · ${active} active` : "");
 }

@@ -1,9 +1,11 @@
 /** The instances of a task or a run: its plan, their rows, their messages and their cost. */
 
-import { counted, groupBy, isBusy, latestRev, money } from "../format";
+import { counted, isBusy, latestRev, money } from "../format";
 import { useCall } from "../hooks";
-import { Fold, Pending } from "../parts/controls";
+import { Button } from "../parts/buttons";
 import { StatusLabel } from "../parts/facts";
+import { Fold } from "../parts/Fold";
+import { Pending } from "../parts/notices";
 import { visible } from "../parts/Visible";
 import type { Agent, Entry, Row } from "../types";
 import { headcount, type Opening, Rows, useOpening } from "./Rows";
@@ -13,7 +15,7 @@ const STEP_LOOKS = { pending: "planned", doing: "running", done: "done" } as con
 
 export function Members({ agent }: { agent: Agent }) {
   const opening = useOpening();
-  const waves = groupBy(agent.children, (child) => child.wave);
+  const waves = [...Map.groupBy(agent.children, (child) => child.wave)];
   function openNode(event: MouseEvent) {
     const id = (event.target as Element).closest("[data-instance]")?.getAttribute("data-instance");
     if (id) opening.toggle(id);
@@ -62,14 +64,13 @@ function Plan({ agent, opening }: { agent: Agent; opening: Opening }) {
               {agent.children
                 .filter((child) => child.step === id)
                 .map((child) => (
-                  <button
-                    type="button"
-                    class="ja-bare ja-link ja-id"
+                  <Button
+                    look="link"
                     title={`Open ${child.name}`}
                     onClick={() => opening.toggle(child.id)}
                   >
-                    {child.id}
-                  </button>
+                    <code>{child.id}</code>
+                  </Button>
                 ))}
             </span>
           </li>
@@ -112,7 +113,7 @@ export function Costs({ agent }: { agent: Agent }) {
         </tr>
       </thead>
       <tbody>
-        {groupBy(members, (row) => `${row.role} ${row.model}`).map(([, rows]) => (
+        {[...Map.groupBy(members, (row) => `${row.role} ${row.model}`).values()].map((rows) => (
           <tr>
             <td>{rows[0].role ?? "none"}</td>
             <td>{rows[0].model}</td>

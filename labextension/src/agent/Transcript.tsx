@@ -5,10 +5,13 @@ import type { Answer } from "../carriers/carrier";
 import { Patch } from "../diff/Patch";
 import { counted, isBusy, sentence } from "../format";
 import { useCall } from "../hooks";
+import { Button } from "../parts/buttons";
 import { Code } from "../parts/Code";
-import { Button, Fold, Pending } from "../parts/controls";
 import { StatusLabel } from "../parts/facts";
-import { Markdown, Picture } from "../parts/Markdown";
+import { Fold } from "../parts/Fold";
+import { Markdown } from "../parts/Markdown";
+import { Pending } from "../parts/notices";
+import { Picture } from "../parts/Picture";
 import { visible } from "../parts/Visible";
 import type { Agent, Entry } from "../types";
 

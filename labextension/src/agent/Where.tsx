@@ -1,14 +1,15 @@
-/** An agent's workspace, branch and scope, and changing the branch. */
+/** An agent's workspace, branch and scope, and its pull request. */
 
 import { useState } from "preact/hooks";
 import { awaitsReview } from "../format";
-import { useCall, useDoer } from "../hooks";
-import { Button, Notice, Pending, Refusal } from "../parts/controls";
+import { useDoer } from "../hooks";
+import { Button } from "../parts/buttons";
 import { StatusLabel } from "../parts/facts";
-import { Form, Text } from "../parts/fields";
 import { Icon } from "../parts/Icon";
+import { Notice, Refusal } from "../parts/notices";
 import { visible } from "../parts/Visible";
 import type { Agent } from "../types";
+import { BranchPicker } from "./Branches";
 
 const PLACES = {
   worktree: "worktree",
@@ -16,12 +17,6 @@ const PLACES = {
   shared: "in the project folder",
   in_place: "read-only, in the project folder",
 };
-
-interface Branch {
-  name: string;
-  current: boolean;
-  held_by: string | null;
-}
 
 export function Where({ agent, withModel }: { agent: Agent; withModel?: boolean }) {
   const [changing, setChanging] = useState(false);
@@ -44,15 +39,14 @@ export function Where({ agent, withModel }: { agent: Agent; withModel?: boolean 
           </span>
         )}
         {(work?.branch || inProject) && (
-          <button
-            type="button"
-            class="ja-bare ja-link"
+          <Button
+            look="link"
             title="Change the branch"
-            aria-expanded={changing}
+            expanded={changing}
             onClick={() => setChanging(!changing)}
           >
             <Icon name="branch" /> {work?.branch ?? "change branch"}
-          </button>
+          </Button>
         )}
         {!!work?.scope.length && (
           <span>
@@ -70,14 +64,9 @@ export function Where({ agent, withModel }: { agent: Agent; withModel?: boolean 
           agent.kind !== "task" &&
           agent.parent_kind !== "run" &&
           work?.isolation === "worktree" && (
-            <button
-              type="button"
-              class="ja-bare ja-link"
-              aria-expanded={proposing}
-              onClick={() => setProposing(!proposing)}
-            >
+            <Button look="link" expanded={proposing} onClick={() => setProposing(!proposing)}>
               open a pull request
-            </button>
+            </Button>
           )}
         {pr && /^https?:\/\//.test(pr.url) && (
           <a href={pr.url} target="_blank" rel="noopener noreferrer">
@@ -112,48 +101,6 @@ function Proposal({ id }: { id: string }) {
         This pushes its changes to your remote, with its brief as the description.
       </Notice>
       <Refusal doer={doer} />
-    </div>
-  );
-}
-
-/** With an id it is that agent's workspace, which can only start a branch; else the project's. */
-export function BranchPicker({ id, onDone }: { id?: string; onDone?: () => void }) {
-  const doer = useDoer();
-  const [name, setName] = useState("");
-  async function go(branch: string, create: boolean) {
-    if (!(await doer.run("switch", { branch, create, id }))) return;
-    setName("");
-    onDone?.();
-  }
-  return (
-    <div class="ja-stack ja-inset">
-      {!id && <Branches version={doer.last} onPick={(branch) => go(branch, false)} />}
-      <Form inline onSubmit={() => go(name.trim(), true)}>
-        <Text label="New branch's name" required focus={!!onDone} value={name} onChange={setName} />
-        <Button submit disabled={doer.busy}>
-          Create branch
-        </Button>
-      </Form>
-      <Refusal doer={doer} />
-    </div>
-  );
-}
-
-function Branches({ version, onPick }: { version: unknown; onPick: (branch: string) => void }) {
-  const answer = useCall<Branch[]>("branches", {}, version);
-  if (!answer.data) return <Pending answer={answer} />;
-  return (
-    <div class="ja-branches ja-scroll" tabIndex={0}>
-      {answer.data.map(({ name, current, held_by }) => (
-        <Button
-          look="quiet"
-          icon="branch"
-          disabled={current || !!held_by}
-          onClick={() => onPick(name)}
-        >
-          {name} {current ? "(current)" : held_by && "(held by another workspace)"}
-        </Button>
-      ))}
     </div>
   );
 }

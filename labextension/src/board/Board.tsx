@@ -7,10 +7,13 @@ import { headcount, RowLine } from "../agent/Rows";
 import { TeamMessages } from "../agent/Team";
 import { latestRev, number, sentence } from "../format";
 import { useQuery } from "../hooks";
-import { Button, Fold, Pending } from "../parts/controls";
+import { Button, More } from "../parts/buttons";
 import { Text } from "../parts/fields";
+import { Fold } from "../parts/Fold";
+import { Pending } from "../parts/notices";
 import type { Board, Filters, Row, Section } from "../types";
 import { FilterMenus } from "./Filters";
+import { Welcome } from "./Welcome";
 
 const PAGE = 50;
 const QUIET: Record<Section, string> = {
@@ -37,12 +40,7 @@ export function BoardView({ openId, onOpen, onNew }: Props) {
     search: search.trim() || undefined,
   });
   const board = answer.data;
-  if (!board)
-    return (
-      <div class="ja-board">
-        <Pending answer={answer} />
-      </div>
-    );
+  if (!board) return <Pending class="ja-board" answer={answer} />;
   if (board.empty)
     return (
       <div class="ja-board">
@@ -100,7 +98,7 @@ export function BoardView({ openId, onOpen, onNew }: Props) {
           <TeamMessages teams={filters.team} version={latestRev(rows)} />
         </Fold>
       )}
-      <div class={dense ? "ja-sections ja-dense" : "ja-sections ja-tiles"}>
+      <div class={dense ? "ja-dense" : "ja-tiles"}>
         {sections.map(([name, section]) => (
           <div key={name} class="ja-section" role="group" aria-label={sentence(name)}>
             <Fold
@@ -133,33 +131,14 @@ export function BoardView({ openId, onOpen, onNew }: Props) {
                   {narrowed ? "Nothing matches." : QUIET[name]}
                 </div>
               )}
-              {section.total > section.rows.length && (
-                <Button look="quiet" onClick={() => setLimit(section.rows.length + PAGE)}>
-                  Show more ({number(section.total - section.rows.length)})
-                </Button>
-              )}
+              <More
+                left={section.total - section.rows.length}
+                onClick={() => setLimit(section.rows.length + PAGE)}
+              />
             </Fold>
           </div>
         ))}
       </div>
-    </div>
-  );
-}
-
-export function Welcome({ onNew }: { onNew?: () => void }) {
-  return (
-    <div class="ja-welcome">
-      <b>No agents yet</b>
-      <p class="ja-muted">
-        Start one from a notebook cell. It shows here, whichever kernel runs it.
-      </p>
-      <pre class="ja-code">{"%load_ext jupyter_agents"}</pre>
-      <pre class="ja-code">{"%%agents spawn\nFix the failing test."}</pre>
-      {onNew && (
-        <Button look="primary" onClick={onNew}>
-          Start an agent
-        </Button>
-      )}
     </div>
   );
 }

@@ -4,7 +4,7 @@ import type { ComponentChildren } from "preact";
 import { useContext, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { AgentCard } from "../agent/Card";
 import { Context } from "../hooks";
-import { Button } from "../parts/controls";
+import { Button } from "../parts/buttons";
 import { BoardView } from "./Board";
 import { Launcher } from "./Launcher";
 import { RolesEditor } from "./Roles";

@@ -2,8 +2,9 @@
 
 import { useState } from "preact/hooks";
 import { sentence, toggled } from "../format";
-import { Icon } from "../parts/Icon";
+import { Button } from "../parts/buttons";
 import { Check } from "../parts/fields";
+import { Icon } from "../parts/Icon";
 import { type Board, type Filters, STATUSES } from "../types";
 
 type Menu = keyof Filters;
@@ -40,17 +41,16 @@ export function FilterMenus({ choices, filters = {}, onChange }: Props) {
   return (
     <>
       {menus.map((menu) => (
-        <button
+        <Button
           key={menu}
-          type="button"
-          class="ja-button ja-quiet"
-          aria-expanded={open === menu}
+          look="quiet"
+          expanded={open === menu}
           onClick={() => setOpen(open === menu ? undefined : menu)}
         >
           {NAMES[menu]}
           {filters[menu] && <span class="ja-count">{filters[menu].length}</span>}
           <Icon name="chevron" />
-        </button>
+        </Button>
       ))}
       {open && (
         <div class="ja-menu" role="group" aria-label={NAMES[open]}>

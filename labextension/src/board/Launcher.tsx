@@ -2,9 +2,10 @@
 
 import { useContext, useState } from "preact/hooks";
 import { Context, useDraft } from "../hooks";
+import { Button } from "../parts/buttons";
 import { Code } from "../parts/Code";
-import { Button, Notice } from "../parts/controls";
 import { Check, Field, Form, Select, Text } from "../parts/fields";
+import { Notice } from "../parts/notices";
 
 const VERBS = {
   spawn: "One instance",

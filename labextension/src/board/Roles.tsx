@@ -2,9 +2,10 @@
 
 import { useState } from "preact/hooks";
 import { type Doer, useCall, useDoer } from "../hooks";
-import { Button, Notice, Pending, Refusal } from "../parts/controls";
+import { Button } from "../parts/buttons";
 import { Check, Field, Form, Text } from "../parts/fields";
 import { Icon } from "../parts/Icon";
+import { Notice, Pending, Refusal } from "../parts/notices";
 import type { Role, Roles } from "../types";
 
 const BLANK: Role = {

@@ -1,10 +1,11 @@
 /** A project's settings, its grants and its branch. */
 
 import { useState } from "preact/hooks";
-import { BranchPicker } from "../agent/Where";
+import { BranchPicker } from "../agent/Branches";
 import { useCall, useDoer } from "../hooks";
-import { Button, Notice, Pending, Refusal } from "../parts/controls";
+import { Button } from "../parts/buttons";
 import { Check, Field, Form, Select, Text } from "../parts/fields";
+import { Notice, Pending, Refusal } from "../parts/notices";
 import { visible } from "../parts/Visible";
 
 const LIMITS = {

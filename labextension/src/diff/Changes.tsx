@@ -2,15 +2,15 @@
 
 import { useState } from "preact/hooks";
 import type { Recipient } from "../agent/Instruction";
-import { counted, number, toggled } from "../format";
+import { counted, toggled } from "../format";
 import { useCall, useQuery } from "../hooks";
-import { Button, Fold, Pending } from "../parts/controls";
+import { Button, More } from "../parts/buttons";
 import { LineCounts } from "../parts/facts";
-import { Picture } from "../parts/Markdown";
-import { visible } from "../parts/Visible";
+import { Fold } from "../parts/Fold";
+import { Pending } from "../parts/notices";
 import type { FileReview } from "../types";
 import { useComments } from "./comments";
-import { type Commenting, Patch } from "./Patch";
+import { FileBody, FileName } from "./File";
 
 const OPEN_AT_FIRST = 10;
 const PAGE = 100;
@@ -20,15 +20,10 @@ export function DiffBlock({ list }: { list: string }) {
     view: "diff",
     key: list,
   });
+  if (!answer.data) return <Pending class="ja-card" answer={answer} />;
   return (
-    <div class="ja-card">
-      {answer.data ? (
-        <div class="ja-panel">
-          <Changes {...answer.data} />
-        </div>
-      ) : (
-        <Pending answer={answer} />
-      )}
+    <div class="ja-card ja-panel">
+      <Changes {...answer.data} />
     </div>
   );
 }
@@ -100,79 +95,8 @@ export function Changes({ ids, names, version, comments: recipient, onMerge }: P
             )}
           </Fold>
         ))}
-        {files.length > limit && (
-          <Button look="quiet" onClick={() => setLimit(limit + PAGE)}>
-            Show more ({number(files.length - limit)} files left)
-          </Button>
-        )}
+        <More left={files.length - limit} onClick={() => setLimit(limit + PAGE)} />
       </div>
     </>
-  );
-}
-
-function FileName({ file, author }: { file: FileReview; author?: string }) {
-  return (
-    <>
-      <code>{visible(file.old_path ? `${file.old_path} → ${file.path}` : file.path)}</code>
-      {file.change !== "modified" && <span class="ja-tag">{file.change}</span>}
-      <span class="ja-muted ja-grow">{author && visible(author)}</span>
-      {!file.binary && <LineCounts added={file.added} removed={file.removed} />}
-    </>
-  );
-}
-
-function FileBody({
-  file,
-  split,
-  commenting,
-}: {
-  file: FileReview;
-  split: boolean;
-  commenting: (place: string) => Commenting | undefined;
-}) {
-  if (file.cells) {
-    if (!file.cells.length) return <div class="ja-gap">Only outputs or metadata changed.</div>;
-    return (
-      <>
-        {file.cells.map(({ index, type, change, patch }) => (
-          <>
-            <div class="ja-gap">
-              Cell {index + 1} · {type} · {change}
-            </div>
-            <Patch
-              text={patch}
-              path={type === "code" ? ".py" : ".md"}
-              split={split}
-              commenting={commenting(`${file.path} cell ${index + 1}`)}
-            />
-          </>
-        ))}
-      </>
-    );
-  }
-  if (file.before || file.after) {
-    const sides = Object.entries({ Before: file.before, After: file.after });
-    return (
-      <div class="ja-figures ja-pictures">
-        {sides.map(
-          ([side, url]) =>
-            url && (
-              <figure>
-                <figcaption>{side}</figcaption>
-                <Picture url={url} alt={`${file.path}: ${side}`} />
-              </figure>
-            ),
-        )}
-      </div>
-    );
-  }
-  if (file.binary) return <div class="ja-gap">A binary file.</div>;
-  if (!file.patch || !/^(@@|old mode) /m.test(file.patch)) {
-    return file.truncated ? null : (
-      <div class="ja-gap">{file.change === "added" ? "An empty file." : "No lines changed."}</div>
-    );
-  }
-  return (
-    <Patch text={file.patch} path={file.path} split={split} commenting={commenting(file.path)} />
   );
 }

@@ -3,7 +3,7 @@
 import { type ComponentChildren, Fragment } from "preact";
 import { useMemo, useState } from "preact/hooks";
 import { number } from "../format";
-import { Button } from "../parts/controls";
+import { Button } from "../parts/buttons";
 import { visible } from "../parts/Visible";
 import { colour, type Line, pairUp, parse } from "./lines";
 

@@ -4,8 +4,9 @@ import { useRef } from "preact/hooks";
 import type { Recipient } from "../agent/Instruction";
 import { counted } from "../format";
 import { useDoer, useDraft } from "../hooks";
-import { Button, Refusal } from "../parts/controls";
+import { Button } from "../parts/buttons";
 import { Text } from "../parts/fields";
+import { Refusal } from "../parts/notices";
 import type { Line } from "./lines";
 import type { Commenting } from "./Patch";
 

@@ -18,8 +18,9 @@ import { guardDocuments } from "./documents";
 import { newNotebook, runInNotebook } from "./launch";
 import { notify } from "./notifications";
 import { MIME, Output } from "./output";
-import { type DashboardPanel, statusItem } from "./panel";
+import type { DashboardPanel } from "./panel";
 import { Projects } from "./projects";
+import { statusItem } from "./status";
 
 // Ahead of ipywidgets, whose rank is -10.
 const RANK = -20;

@@ -1,18 +1,17 @@
-/** The dashboard as a JupyterLab widget, and the count in the status bar. */
+/** The dashboard as a JupyterLab widget. */
 
 import { LabIcon } from "@jupyterlab/ui-components";
 import { Widget } from "@lumino/widgets";
 import { render } from "preact";
-import { Welcome } from "../board/Board";
 import { Dashboard, type Page } from "../board/Dashboard";
 import { Launcher } from "../board/Launcher";
+import { Welcome } from "../board/Welcome";
 import { routes } from "../carriers/routes";
-import { number } from "../format";
 import type { Notebooks } from "../hooks";
 import { mount } from "../mount";
-import { Button, Notice, Pending } from "../parts/controls";
-import { StatusLabel } from "../parts/facts";
+import { Button } from "../parts/buttons";
 import { Select } from "../parts/fields";
+import { Notice, Pending } from "../parts/notices";
 import type { Projects } from "./projects";
 
 export const icon = new LabIcon({
@@ -120,33 +119,4 @@ export class DashboardPanel extends Widget {
       return <Launcher onStarted={() => this.turnTo({ name: "board" })} />;
     return <Welcome onNew={() => this.turnTo({ name: "new" })} />;
   }
-}
-
-export function statusItem(projects: Projects, onClick: () => void): Widget {
-  const widget = new Widget();
-  projects.onChange(() => {
-    const counts = projects.alerts.get(projects.current?.id ?? "")?.counts;
-    const { running = 0, needs_you: waiting = 0 } = counts ?? {};
-    render(
-      running + waiting > 0 && (
-        <button
-          type="button"
-          class="ja-root ja-bare ja-status-item"
-          title="Show agents"
-          onClick={onClick}
-        >
-          Agents
-          {running > 0 && <StatusLabel status="running" text={`${number(running)} active`} />}
-          {waiting > 0 && (
-            <StatusLabel
-              status="needs_you"
-              text={`${number(waiting)} need${waiting === 1 ? "s" : ""} you`}
-            />
-          )}
-        </button>
-      ),
-      widget.node,
-    );
-  });
-  return widget;
 }
