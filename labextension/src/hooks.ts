@@ -26,6 +26,10 @@ export function useQuery<T>(query: Query | null): Answer<T> {
   return answer as Answer<T>;
 }
 
+// Asking again waits for as many times as long as the call took, since a diff can be large.
+const REST = 3;
+const LONGEST_REST_MS = 5000;
+
 /** The answer to a call, asked again whenever `version` changes, but one call at a time. */
 export function useCall<T>(op: string, args: object = {}, version: unknown = 0): Answer<T> {
   const { carrier } = useContext(Context);
@@ -33,14 +37,20 @@ export function useCall<T>(op: string, args: object = {}, version: unknown = 0):
     answer: {},
   });
   const calling = useRef(false);
+  const rested = useRef(0);
   const key = JSON.stringify([op, args]);
   useEffect(() => {
     if (calling.current || (last.key === key && last.version === version)) return;
-    calling.current = true;
-    void carrier.call(op, args).then((answer) => {
+    async function ask() {
+      calling.current = true;
+      const began = Date.now();
+      const answer = await carrier.call(op, args);
+      rested.current = Date.now() + Math.min(REST * (Date.now() - began), LONGEST_REST_MS);
       calling.current = false;
       setLast({ answer, key, version });
-    });
+    }
+    const timer = setTimeout(ask, last.key === key ? rested.current - Date.now() : 0);
+    return () => clearTimeout(timer);
   }, [key, version, last]);
   return last.answer as Answer<T>;
 }

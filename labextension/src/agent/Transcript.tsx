@@ -53,10 +53,9 @@ export function Transcript({ agent }: { agent: Agent }) {
   const results = new Map(
     all.filter((entry) => entry.kind === "result").map((entry) => [entry.call, entry]),
   );
-  const delivered = (sent: Entry) =>
-    all.some((entry) => entry.kind === "message" && entry.seq > sent.seq);
+  const delivered = all.findLast((entry) => entry.kind === "message")?.seq ?? 0;
   const entries = all.filter(
-    (entry) => entry.kind !== "result" && !(entry.kind === "inbox" && delivered(entry)),
+    (entry) => entry.kind !== "result" && !(entry.kind === "inbox" && entry.seq < delivered),
   );
   const hidden = Math.max(0, entries.length - limit);
   function noteScroll() {

@@ -1,10 +1,14 @@
 /** One changed file: its heading, and its lines, cells or pictures. */
 
+import { useState } from "preact/hooks";
+import { More } from "../parts/buttons";
 import { LineCounts } from "../parts/facts";
 import { Picture } from "../parts/Picture";
 import { visible } from "../parts/Visible";
 import type { FileReview } from "../types";
 import { type Commenting, Patch } from "./Patch";
+
+const CELLS = 30;
 
 export function FileName({ file, author }: { file: FileReview; author?: string }) {
   return (
@@ -17,35 +21,14 @@ export function FileName({ file, author }: { file: FileReview; author?: string }
   );
 }
 
-export function FileBody({
-  file,
-  split,
-  commenting,
-}: {
+interface Props {
   file: FileReview;
   split: boolean;
   commenting: (place: string) => Commenting | undefined;
-}) {
-  if (file.cells) {
-    if (!file.cells.length) return <div class="ja-gap">Only outputs or metadata changed.</div>;
-    return (
-      <>
-        {file.cells.map(({ index, type, change, patch }) => (
-          <>
-            <div class="ja-gap">
-              Cell {index + 1} · {type} · {change}
-            </div>
-            <Patch
-              text={patch}
-              path={type === "code" ? ".py" : ".md"}
-              split={split}
-              commenting={commenting(`${file.path} cell ${index + 1}`)}
-            />
-          </>
-        ))}
-      </>
-    );
-  }
+}
+
+export function FileBody({ file, split, commenting }: Props) {
+  if (file.cells) return <Cells file={file} split={split} commenting={commenting} />;
   if (file.before || file.after) {
     const sides = Object.entries({ Before: file.before, After: file.after });
     return (
@@ -68,7 +51,36 @@ export function FileBody({
       <div class="ja-gap">{file.change === "added" ? "An empty file." : "No lines changed."}</div>
     );
   }
+  const twoSides = file.change !== "added" && file.change !== "deleted";
   return (
-    <Patch text={file.patch} path={file.path} split={split} commenting={commenting(file.path)} />
+    <Patch
+      text={file.patch}
+      path={file.path}
+      split={split && twoSides}
+      commenting={commenting(file.path)}
+    />
+  );
+}
+function Cells({ file, split, commenting }: Props) {
+  const [limit, setLimit] = useState(CELLS);
+  const cells = file.cells!;
+  if (!cells.length) return <div class="ja-gap">Only outputs or metadata changed.</div>;
+  return (
+    <>
+      {cells.slice(0, limit).map(({ index, type, change, patch }) => (
+        <>
+          <div class="ja-gap">
+            Cell {index + 1} · {type} · {change}
+          </div>
+          <Patch
+            text={patch}
+            path={type === "code" ? ".py" : ".md"}
+            split={split}
+            commenting={commenting(`${file.path} cell ${index + 1}`)}
+          />
+        </>
+      ))}
+      <More left={cells.length - limit} onClick={() => setLimit(limit + 2 * CELLS)} />
+    </>
   );
 }

@@ -1,15 +1,17 @@
-/** One patch, in one column or two. A long one is drawn a part at a time. */
+/** One patch, in one column or two. A long one is drawn a part at a time, as it is scrolled to. */
 
 import { type ComponentChildren, Fragment } from "preact";
-import { useMemo, useState } from "preact/hooks";
-import { number } from "../format";
-import { Button } from "../parts/buttons";
-import { visible } from "../parts/Visible";
-import { colour, type Line, pairUp, parse } from "./lines";
+import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import { type Line, type Pair, pairUp, parse, runs } from "./lines";
+import { piecesOf } from "./pieces";
+import { LineRow } from "./Row";
 
-const FIRST = 400;
-const MORE = 2500;
-const SIGNS = { added: "+", removed: "−", same: "", gap: "" };
+const COLUMNS = 100; // a guess at where lines wrap
+const PART_ROWS = 50;
+// These are drawn unasked, one after another, so that the browser's search finds their text.
+const FIRST_PARTS = 8;
+const PAUSE_MS = 50;
+const NEAR = { rootMargin: "600px", scrollMargin: "600px" };
 
 export interface Commenting {
   start(line: Line): void;
@@ -23,73 +25,86 @@ interface Props {
   commenting?: Commenting;
 }
 
+const height = (pair: Pair) =>
+  Math.ceil(Math.max(1, ...pair.map((line) => line?.text.length ?? 0)) / COLUMNS);
+
 export function Patch({ text, path = "", split, commenting }: Props) {
-  const [limit, setLimit] = useState(FIRST);
-  const all = useMemo(() => parse(text, path), [text, path]);
-  const rows = useMemo(() => {
-    const lines = all.slice(0, limit);
-    colour(lines);
+  const { lines, pieces, digits, first } = useMemo(() => {
+    const lines = parse(text, path);
+    const last = lines.reduce((most, line) => Math.max(most, line.before ?? 0, line.after ?? 0), 0);
     const first = lines.find((line) => line.kind !== "gap");
-    const place = (line: Line | undefined, count: number | undefined, entry = false) => (
-      <span class={`ja-number ja-${line?.kind ?? "blank"}`}>
-        {commenting && line && count ? (
-          <button
-            type="button"
-            class="ja-bare"
-            title={`Comment on line ${count}`}
-            tabIndex={entry && line === first ? 0 : -1}
-            onClick={() => commenting.start(line)}
-          >
-            {count}
-          </button>
-        ) : (
-          count
-        )}
-      </span>
-    );
-    const pairs: [Line?, Line?][] = split ? pairUp(lines) : lines.map((line) => [line, line]);
-    return pairs.map(([old, now]) => ({
-      lines: old === now ? [old!] : [old, now].filter((line) => !!line),
-      // Kept between renders, so that typing a comment redraws none of this.
-      cells:
-        old?.kind === "gap" ? (
-          <div class="ja-gap">{visible(old.text)}</div>
-        ) : (
-          <div class="ja-diff-row">
-            {place(old, old?.before, !now?.after)}
-            {split && <Source line={old} />}
-            {place(now, now?.after, true)}
-            <Source line={now} />
-          </div>
-        ),
-    }));
-  }, [all, limit, split, !commenting]);
+    return { lines, pieces: piecesOf(lines), digits: String(last).length, first };
+  }, [text, path]);
+  const parts = useMemo(
+    () => runs(split ? pairUp(lines) : lines.map((line): Pair => [line, line]), height, PART_ROWS),
+    [lines, split],
+  );
+  const row = (pair: Pair, key: number) => (
+    <LineRow
+      key={key}
+      pair={pair}
+      split={split}
+      pieces={pieces}
+      tabStop={first}
+      onComment={commenting?.start}
+    />
+  );
   return (
-    <div class={split ? "ja-patch ja-split" : "ja-patch"} onKeyDown={stepThroughLines}>
-      {rows.map(({ lines, cells }, index) => (
-        <Fragment key={index}>
-          {cells}
-          {commenting && lines.map(commenting.editor)}
-        </Fragment>
+    <div
+      class={split ? "ja-patch ja-split" : "ja-patch"}
+      style={{ "--ja-digits": digits }}
+      onKeyDown={stepThroughLines}
+    >
+      {parts.map((pairs, index) => (
+        <Part
+          key={`${split} ${index}`}
+          pairs={pairs}
+          row={row}
+          editor={commenting?.editor}
+          delay={parts.length === 1 ? 0 : index < FIRST_PARTS ? (index + 1) * PAUSE_MS : undefined}
+        />
       ))}
-      {all.length > limit && (
-        <div class="ja-gap">
-          <Button look="quiet" onClick={() => setLimit(limit + MORE)}>
-            Show more ({number(all.length - limit)} lines left)
-          </Button>
-        </div>
-      )}
     </div>
   );
 }
 
-function Source({ line }: { line?: Line }) {
+interface PartProps {
+  pairs: Pair[];
+  row: (pair: Pair, key: number) => ComponentChildren;
+  editor?: Commenting["editor"];
+  /** When it is drawn, if it has not come near the screen before. */
+  delay?: number;
+}
+
+function Part({ pairs, row, editor, delay }: PartProps) {
+  const box = useRef<HTMLDivElement>(null);
+  const [drawn, setDrawn] = useState(delay === 0);
+  useLayoutEffect(() => {
+    if (drawn) return;
+    const draw = () => setDrawn(true);
+    const timer = delay === undefined ? undefined : setTimeout(draw, delay);
+    const observer = new IntersectionObserver(
+      (entries) => entries.some((entry) => entry.isIntersecting) && draw(),
+      NEAR,
+    );
+    observer.observe(box.current!);
+    return () => {
+      clearTimeout(timer);
+      observer.disconnect();
+    };
+  }, [drawn]);
+  const guess = useMemo(() => pairs.reduce((sum, pair) => sum + height(pair), 0), [pairs]);
+  // Kept between renders, so that typing a comment redraws none of them.
+  const rows = useMemo(() => (drawn ? pairs.map(row) : []), [drawn, pairs, !editor]);
+  const editors = (pair: Pair, index: number) =>
+    [...new Set(pair)].flatMap((line) => {
+      const shown = line && editor?.(line);
+      return shown ? [<Fragment key={`${index} ${line.kind}`}>{shown}</Fragment>] : [];
+    });
   return (
-    <span class={`ja-source ja-${line?.kind ?? "blank"}`} data-sign={line && SIGNS[line.kind]}>
-      {line?.tokens!.map(({ text, style, marked }) => (
-        <span class={marked ? `${style} ja-marked` : style}>{visible(text)}</span>
-      ))}
-    </span>
+    <div ref={box} class="ja-part" style={{ "--ja-rows": guess }}>
+      {rows.flatMap((cells, index) => [cells, ...editors(pairs[index], index)])}
+    </div>
   );
 }
 

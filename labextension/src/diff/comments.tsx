@@ -1,6 +1,6 @@
 /** Comments on a diff's lines, which are sent together as one follow-up. */
 
-import { useRef } from "preact/hooks";
+import { useLayoutEffect, useRef } from "preact/hooks";
 import type { Recipient } from "../agent/Instruction";
 import { counted } from "../format";
 import { useDoer, useDraft } from "../hooks";
@@ -16,7 +16,9 @@ export function useComments(about: string, recipient?: Recipient) {
   const [comments, setComments] = useDraft<Record<string, string>>(`comments ${about}`, {});
   const latest = useRef(comments);
   latest.current = comments;
+  // Its box takes the focus once, and not each time that it is drawn.
   const started = useRef("");
+  useLayoutEffect(() => void (started.current = ""));
   const written = Object.entries(comments).filter(([, text]) => text.trim());
   const set = (heading: string, text: string) =>
     setComments({ ...latest.current, [heading]: text });

@@ -1,7 +1,4 @@
-/** A unified patch as lines to draw: numbered, highlighted, and with changed words marked. */
-
-import { diffWordsWithSpace } from "diff";
-import { highlight, type Token } from "../parts/highlight";
+/** A unified patch as lines to draw, each with its numbers. */
 
 export interface Line {
   kind: "added" | "removed" | "same" | "gap";
@@ -9,11 +6,12 @@ export interface Line {
   before?: number;
   after?: number;
   language: string;
-  tokens?: (Token & { marked?: boolean })[];
 }
 
+/** What one row shows: a line in both places, or a removed line and the one that replaced it. */
+export type Pair = [Line?, Line?];
+
 const KINDS = { "+": "added", "-": "removed", " ": "same" } as const;
-const LONGEST_MARKED = 500;
 
 const extension = (path: string) => path.slice(path.lastIndexOf(".") + 1).toLowerCase();
 
@@ -57,8 +55,8 @@ export function parse(patch: string, path: string): Line[] {
 }
 
 /** Rows for two columns, where each removed line faces the line that replaced it. */
-export function pairUp(lines: Line[]): [Line?, Line?][] {
-  const rows: [Line?, Line?][] = [];
+export function pairUp(lines: Line[]): Pair[] {
+  const rows: Pair[] = [];
   let unmatched = 0;
   for (const line of lines) {
     if (line.kind === "removed") rows.push([line, undefined]);
@@ -68,44 +66,17 @@ export function pairUp(lines: Line[]): [Line?, Line?][] {
   return rows;
 }
 
-export function colour(lines: Line[]): void {
-  let start = 0;
-  for (let end = 0; end <= lines.length; end++) {
-    if (end < lines.length && lines[end].kind !== "gap") continue;
-    for (const without of ["added", "removed"]) {
-      const side = lines.slice(start, end).filter((line) => line.kind !== without);
-      const tokens = highlight(
-        side.map((line) => line.text),
-        side[0]?.language ?? "",
-      );
-      side.forEach((line, index) => (line.tokens = tokens[index]));
+/** Neighbours in runs, each of which weighs at most `most` or is a single item. */
+export function runs<T>(items: T[], weight: (item: T) => number, most: number): T[][] {
+  const found: T[][] = [];
+  let total = Infinity;
+  for (const item of items) {
+    total += weight(item);
+    if (total > most) {
+      found.push([]);
+      total = weight(item);
     }
-    start = end + 1;
+    found.at(-1)!.push(item);
   }
-  for (const [old, now] of pairUp(lines)) if (old && now && old !== now) markWords(old, now);
-}
-
-function markWords(old: Line, now: Line): void {
-  if (old.text.length + now.text.length > LONGEST_MARKED) return;
-  const parts = diffWordsWithSpace(old.text, now.text);
-  const kept = parts.filter((part) => !part.added && !part.removed).map((part) => part.value);
-  if (kept.join("").trim().length < now.text.trim().length / 2) return; // a rewrite
-  for (const [line, own, other] of [
-    [old, "removed", "added"],
-    [now, "added", "removed"],
-  ] as const) {
-    const marks = parts.flatMap((part) =>
-      part[other] ? [] : Array(part.value.length).fill(part[own]),
-    );
-    let at = 0;
-    line.tokens = line.tokens!.flatMap(({ text, style }) => {
-      const pieces: NonNullable<Line["tokens"]> = [];
-      for (const unit of text.split("")) {
-        const marked = marks[at++];
-        if (pieces.at(-1)?.marked === marked) pieces.at(-1)!.text += unit;
-        else pieces.push({ text: unit, style, marked });
-      }
-      return pieces;
-    });
-  }
+  return found;
 }
