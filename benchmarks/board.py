@@ -1,31 +1,24 @@
 """The dashboard and the cards: opening, clicking under load, and what the kernel sends."""
 
-import os
 import shutil
 import statistics
+import subprocess
 import sys
-import tempfile
 import time
 from collections import Counter
 from contextlib import suppress
-from pathlib import Path
 from queue import Empty
 
 import msgspec
-from harness import scripted
+from harness import STREAMING, judge, scripted
 from jupyter_client.manager import run_kernel
 from playwright.sync_api import Browser, sync_playwright
-from turns import judge
+from servers import Lab, jupyter_server
 
 import jupyter_agents as ja
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from lab import Lab, jupyter_server
-
 IOPUB_LIMIT = 1000  # messages a second
-SCRIPT = """
-stream = Turn("word " * 200, call("read_file", path="notes.txt"), deltas=200, gap=0.02)
-model.on("Stream", lambda request: stream)
+ASKING = """
 model.on("Ask", lambda request: call("ask_user", question=f"{request.turn}?", choices=["Yes"]))
 """
 # Milliseconds from an action in the page until a condition holds there.
@@ -73,27 +66,25 @@ def time_to_answer(lab: Lab) -> float:
 
 
 def in_the_browser(browser: Browser) -> None:
-    with scripted(SCRIPT) as project, tempfile.TemporaryDirectory() as folder:
-        Path(folder, "agents").symlink_to(os.environ["JUPYTER_AGENTS_HOME"])
-        with jupyter_server(Path(folder)) as server:
-            lab = Lab(browser, server)
-            fill(project, 100)
-            few = time_to_open(lab)
-            project.spawn("Ask on", read_only=True)
-            idle = time_to_answer(lab)
-            project.map("Stream {n}", [{"n": n} for n in range(64)], read_only=True)
-            time.sleep(5)
-            busy = time_to_answer(lab)
-            project.instances.cancel()
-            fill(project, 10_000)
-            many = time_to_open(lab)
+    with scripted(STREAMING + ASKING) as project, jupyter_server(project.path.parent) as server:
+        lab = Lab(browser, server)
+        fill(project, 100)
+        few = time_to_open(lab)
+        project.spawn("Ask on", read_only=True)
+        idle = time_to_answer(lab)
+        project.map("Stream {}", range(64), read_only=True)
+        time.sleep(5)
+        busy = time_to_answer(lab)
+        project.instances.cancel()
+        fill(project, 10_000)
+        many = time_to_open(lab)
     judge(f"opening with 10,000 and 100: {many:.0f} and {few:.0f} ms", many / few, 2)
     judge(f"a click with 64 streaming and idle: {busy:.0f} and {idle:.0f} ms", busy / idle, 2)
 
 
 def from_the_kernel(cards: int) -> None:
     """With no routes, so that everything goes over the comms."""
-    with scripted(SCRIPT) as project, run_kernel() as client:
+    with scripted(STREAMING) as project, run_kernel() as client:
         settings = {"base_url": project.base_url, "api_key": "dummy", "max_parallel": None}
         client.execute(
             f"import jupyter_agents as ja; p = ja.Project({str(project.path)!r}, **{settings})\n"
@@ -115,7 +106,9 @@ def from_the_kernel(cards: int) -> None:
 
 if __name__ == "__main__":
     print("The dashboard and the cards")
-    with sync_playwright() as playwright:
-        in_the_browser(playwright.chromium.launch(executable_path=shutil.which("chromium")))
     for count in (16, 128):
         from_the_kernel(count)
+    with sync_playwright() as playwright:
+        if not (chromium := shutil.which("chromium")):
+            subprocess.run([sys.executable, "-m", "playwright", "install", "chromium"], check=True)
+        in_the_browser(playwright.chromium.launch(executable_path=chromium))

@@ -8,13 +8,11 @@ import argparse
 import asyncio
 import os
 import statistics
-import tempfile
 import time
 from collections.abc import Awaitable, Callable
-from pathlib import Path
 
 from distributed import Client, LocalCluster
-from workspaces import make_repository, path_of
+from harness import module_path, modules, repository
 
 import jupyter_agents as ja
 from jupyter_agents.core.brief import Brief
@@ -43,10 +41,10 @@ async def measure(engine: Engine, repeats: int) -> Times:
         await opened[-1].run("true", timeout=60)
 
     async def read() -> bytes | None:
-        return await workspace.read(await workspace.locate(path_of(0)))
+        return await workspace.read(await workspace.locate(module_path(0)))
 
     async def edit() -> None:
-        location = await workspace.locate(path_of(0), writing=True)
+        location = await workspace.locate(module_path(0), writing=True)
         await workspace.write(location, os.urandom(1000), replacing=await read())
 
     def command(text: str) -> Callable[[], Awaitable[object]]:
@@ -72,9 +70,8 @@ def main() -> None:
     parser.add_argument("--files", type=int, default=2000)
     parser.add_argument("--repeats", type=int, default=30)
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        os.environ["JUPYTER_AGENTS_HOME"] = f"{folder}/home"
-        make_repository(root := Path(folder, "project"), options.files)
+    with repository(modules(options.files)) as root:
+        folder = root.parent
         where = {
             "host": "127.0.0.1",
             "dashboard_address": None,
@@ -86,7 +83,7 @@ def main() -> None:
                 project.cluster = client
                 remote = call(measure(project.engine, options.repeats))
                 project.close()
-                while any(Path(folder).glob("dask/*/*/jupyter-agents-*")):
+                while any(folder.glob("dask/*/*/jupyter-agents-*")):
                     time.sleep(0.1)  # Dask gives a closing worker too little time to delete it
     print(f"{options.files:,} files; milliseconds\n")
     print("| call | here | on a worker | added | added CPU |\n|---|---|---|---|---|")

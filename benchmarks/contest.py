@@ -17,7 +17,7 @@ def given() -> tuple[str, str, list[str]]:
     """The server's URL, the brief for a warm-up, and the briefs to run at once."""
     brief = os.environ["BRIEF"]
     briefs = [f"{brief} ({number})" for number in range(int(os.environ["AGENTS"]))]
-    return os.environ["STANDIN_URL"], brief, briefs
+    return os.environ["MODEL_URL"], brief, briefs
 
 
 def check(answers: Sequence[str | None]) -> None:

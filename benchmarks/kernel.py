@@ -8,13 +8,7 @@ import subprocess
 import sys
 import time
 
-from harness import scripted, seconds
-from turns import judge
-
-STREAMING = """
-turn = Turn("word " * 200, call("read_file", path="notes.txt"), deltas=200, gap=0.02)
-model.on("Stream", lambda request: turn)
-"""
+from harness import STREAMING, judge, scripted, seconds
 
 
 def import_time(code: str, before: str = "pass") -> float:

@@ -1,42 +1,27 @@
 """The cost of `map` and of `data=`, against a scripted server in another process.
 
-Each row is one read-only instance that answers at once. It exits with 1 if a goal is missed.
+Each row is one read-only instance that answers at once.
 """
 
 import argparse
 import gc
-import os
-import subprocess
-import sys
-import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import psutil
+from harness import judge, scripted
 
 import jupyter_agents as ja
 
 
 @contextmanager
-def project(latency: float = 0.0) -> Iterator[ja.Project]:
-    serve = [sys.executable, "-m", "jupyter_agents.testing", "--lax", f"--latency={latency}"]
-    with (
-        tempfile.TemporaryDirectory() as temp,
-        subprocess.Popen(serve, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as server,
-    ):
-        os.environ["JUPYTER_AGENTS_HOME"] = f"{temp}/home"
-        Path(temp, "project").mkdir()
-        url = server.stdout.readline().strip()
-        limits = {"spend_limit": None, "daily_limit": None}
-        try:
-            with ja.Project(f"{temp}/project", base_url=url, api_key="unused", **limits) as p:
-                yield p
-        finally:
-            server.kill()  # it may be holding replies back
+def project(script: str = "") -> Iterator[ja.Project]:
+    with scripted(script) as p:
+        p.max_parallel = 16  # the default, so that rows queue
+        yield p
 
 
 def start_map(p: ja.Project, rows: pd.DataFrame) -> ja.Group:
@@ -63,7 +48,7 @@ def time_map(count: int) -> tuple[float, float, float]:
 
 def bytes_per_queued_row(count: int) -> float:
     rows = make_rows(count)
-    with project(latency=3600) as p:
+    with project('model.on("Fill a slot", Turn("Done.", delay=3600))') as p:
         p.map("Fill a slot {n}", range(p.max_parallel), read_only=True)
         time.sleep(3)
         gc.collect()
@@ -78,7 +63,6 @@ def send_frame(megabytes: int) -> tuple[list[float], float]:
     """Seconds for each of 16 spawns, and the bytes written as a multiple of the frame's size."""
     frame = pd.DataFrame({c: np.arange(megabytes * 10**6 / 128) + c for c in range(16)})
     with project() as p:
-        p.spawn("Warm up", read_only=True).wait()
         before, times = psutil.Process().io_counters().write_chars, []
         for n in range(16):
             began = time.perf_counter()
@@ -87,11 +71,6 @@ def send_frame(megabytes: int) -> tuple[list[float], float]:
         p.instances.wait()
         written = psutil.Process().io_counters().write_chars - before
         return times, written / frame.memory_usage().sum()
-
-
-def goal(what: str, value: float, most: float) -> bool:
-    print(f"{what}: {value:.2f} (goal: at most {most:g}){'' if value <= most else '  MISSED'}")
-    return value <= most
 
 
 def main() -> None:
@@ -108,13 +87,10 @@ def main() -> None:
         print(f"{count:,} rows: handle in {1000 * handle:.0f} ms, done in {whole:.1f} s; {per_row}")
     (first, *later), copies = send_frame(options.megabytes)
     print(f"{options.megabytes} MB frame: first spawn {first:.2f} s, then {np.median(later):.2f} s")
-    met = [
-        goal("Time to the handle, in % of the map's", 100 * runs[many][0] / runs[many][1], 1),
-        goal("Time per row, large map over small", runs[many][1] / runs[few][1] / 10, 1.2),
-        goal("KB per queued row", queued / 1000, 20),
-        goal("Copies of the frame written for 16 instances", copies, 1.05),
-    ]
-    sys.exit(not all(met))
+    judge("time to the handle, in % of the map's", 100 * runs[many][0] / runs[many][1], 1)
+    judge("time per row, large map over small", runs[many][1] / runs[few][1] / 10, 1.2)
+    judge("KB per queued row", queued / 1000, 20)
+    judge("copies of the frame written for 16 instances", copies, 1.05)
 
 
 if __name__ == "__main__":

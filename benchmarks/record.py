@@ -2,9 +2,9 @@
 
 import statistics
 import time
+from functools import partial
 
-from harness import scripted, seconds
-from turns import judge
+from harness import judge, scripted, seconds
 
 import jupyter_agents as ja
 from jupyter_agents.core.brief import Brief
@@ -38,7 +38,7 @@ def measure(*, full: bool) -> tuple[float, float]:
         for n in range(15):
             opening.append(seconds(lambda: ja.Project(project.path, **settings)))
             with ja.Project(project.path) as again:
-                spawning.append(seconds(lambda: again.spawn(f"Job {n}", read_only=True)))  # noqa: B023
+                spawning.append(seconds(partial(again.spawn, f"Job {n}", read_only=True)))
                 again[f"Job {n}"].wait()
     return statistics.median(opening), statistics.median(spawning)
 

@@ -2,8 +2,7 @@
 
 import random
 
-from harness import scripted, seconds
-from turns import judge
+from harness import judge, scripted, seconds
 
 TASKS = 50
 SCRIPT = """

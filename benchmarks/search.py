@@ -2,13 +2,13 @@
 
 import random
 import subprocess
+from pathlib import Path
 
-from harness import scripted, seconds
-from turns import judge
+from harness import judge, scripted, seconds
 
 from jupyter_agents.core.brief import Brief
 from jupyter_agents.engine.thread import call
-from jupyter_agents.workspace.base import Selection
+from jupyter_agents.workspace.base import Selection, Workspace
 
 PATTERNS = ("name_4242\\b", "no such text", r"def \w+_77777\(", "return")
 
@@ -18,12 +18,12 @@ def source(chance: random.Random) -> str:
     return "".join(f"def name_{n}(value):\n    return value + {n % 97}\n\n" for n in names)
 
 
-async def search(workspace: object, pattern: str) -> None:
+async def search(workspace: Workspace, pattern: str) -> None:
     selection = Selection(await workspace.locate("."), None, bool)
     await workspace.search(pattern, selection, ignore_case=False, limit=200)
 
 
-def compare(root: object, workspace: object, pattern: str) -> None:
+def compare(root: Path, workspace: Workspace, pattern: str) -> None:
     grep = ["git", "grep", "-nP", pattern]
     theirs = min(
         seconds(lambda: subprocess.run(grep, cwd=root, capture_output=True)) for _ in range(5)
@@ -35,9 +35,8 @@ def compare(root: object, workspace: object, pattern: str) -> None:
 if __name__ == "__main__":
     print(__doc__)
     chance = random.Random(0)
-    with scripted(
-        files={f"src/{n % 200}/{n}.py": source(chance) for n in range(20_000)}
-    ) as project:
+    files = {f"src/{n % 200}/{n}.py": source(chance) for n in range(20_000)}
+    with scripted(files=files) as project:
         reader = call(project.engine.places.open("reader", Brief("Search", read_only=True), None))
         for pattern in PATTERNS:
             compare(project.path, reader, pattern)

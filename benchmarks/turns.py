@@ -1,8 +1,8 @@
 """The cost of a turn, beside raw aiohttp, the SDK's tool runner, pydantic-ai and deepagents.
 
 Each agent streams 200 pieces of text and reads a file on every turn. Each contestant runs in a
-fresh process, and the scripted server in this one. For the frameworks, install
-`pydantic-ai-slim[anthropic]` and `deepagents`, here or in the Python named by --peers-python.
+fresh process, and the scripted server in this one. The frameworks come with the `bench` extra;
+--peers-python, or $PEERS_PYTHON, names another Python that has them.
 """
 
 import argparse
@@ -11,19 +11,22 @@ import os
 import statistics
 import subprocess
 import sys
-import tempfile
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from contest import ANSWER
+from harness import judge, repository
 
 from jupyter_agents.testing import ScriptedModel, Turn, call
 
 HERE = Path(__file__).resolve().parent
 US = "jupyter-agents"
-FRAMEWORKS = {"pydantic-ai": "pydantic_ai", "deepagents": "deepagents"}  # and their modules
+FRAMEWORKS = ("pydantic-ai", "deepagents")
+CONTESTANTS = ("floor", "sdk-runner", *FRAMEWORKS, US)
 QUIET = {"LANGSMITH_TRACING": "false", "PYDANTIC_AI_NO_BANNER": "1", "DO_NOT_TRACK": "1"}
 DELTAS = 200
+BRIEF = "Study notes.txt and report."
+LONG_SECONDS = 10  # a run this long has averaged out its own noise, and is not repeated
 
 Result = dict[str, float]
 
@@ -42,16 +45,15 @@ def run_once(name: str, job: Job) -> Result:
     turn = Turn("café " * DELTAS, call("read_file", **arguments), deltas=DELTAS)
     ours = [sys.executable, HERE / "contestant.py"]
     command = ours if name == US else [options.peers_python, HERE / "peers.py", name]
+    notes = (("x" * 127 + "\n") * (job.file_bytes // 128 + 1))[: job.file_bytes]
     with (
-        tempfile.TemporaryDirectory() as home,
+        repository({"notes.txt": notes}) as root,
         ScriptedModel(latency=job.latency, strict=False) as model,
     ):
         model.on("Study", [*[turn] * job.turns, ANSWER])
-        environment = {"PATH": os.environ["PATH"], "HOME": home, **QUIET}
-        folder = make_project(Path(home, "project"), job.file_bytes, environment)
-        environment |= {"STANDIN_URL": model.url, "WORKDIR": str(folder)}
-        environment |= {"AGENTS": str(job.agents), "BRIEF": "Study notes.txt and report."}
-        output = subprocess.check_output(command, cwd=folder, env=environment)
+        environment = {"PATH": os.environ["PATH"], "HOME": str(root.parent), **QUIET}
+        environment |= {"MODEL_URL": model.url, "AGENTS": str(job.agents), "BRIEF": BRIEF}
+        output = subprocess.check_output(command, cwd=root, env=environment)
     if len(model.requests) != (job.agents + 1) * (job.turns + 1):
         sys.exit(f"{name} made {len(model.requests)} requests, which is not the job.")
     if model.requests[-1].usage["input_tokens"] < job.turns * job.file_bytes / 4:
@@ -60,47 +62,26 @@ def run_once(name: str, job: Job) -> Result:
     return result | {"cpu_ms": 1000 * result["cpu"] / job.agents / (job.turns + 1)}
 
 
-def make_project(folder: Path, size: int, environment: dict[str, str]) -> Path:
-    folder.mkdir()
-    (folder / "notes.txt").write_text((("x" * 127 + "\n") * (size // 128 + 1))[:size])
-    git = ["git", "-c", "user.name=benchmark", "-c", "user.email=benchmark@example.invalid"]
-    for step in (["init"], ["add", "."], ["commit", "-m", "Add notes"]):
-        subprocess.run(git + step, cwd=folder, env=environment, check=True, capture_output=True)
-    return folder
-
-
-def compare(names: list[str], job: Job, key: str) -> dict[str, float]:
+def compare(job: Job, key: str) -> dict[str, float]:
     """The median for each. They take turns, so that noise hits all alike."""
-    rounds = [{name: run_once(name, job)[key] for name in names} for _ in range(options.repeat)]
-    medians = {name: statistics.median(found[name] for found in rounds) for name in names}
+    results: dict[str, list[Result]] = {name: [] for name in CONTESTANTS}
+    for _ in range(options.repeat):
+        for name, runs in results.items():
+            if not runs or runs[0]["wall"] < LONG_SECONDS:
+                runs.append(run_once(name, job))
+    medians = {name: statistics.median(run[key] for run in runs) for name, runs in results.items()}
     for name, value in medians.items():
         print(f"  {name:16}{value:8.2f}")
     return medians
 
 
-def judge(what: str, value: float, goal: float) -> None:
-    print(f"  {what}: {value:.3f} (goal: at most {goal}){'' if value <= goal else '  MISSED'}")
-
-
 def judge_frameworks(found: dict[str, float], goal: float) -> None:
-    if times := [found[name] for name in FRAMEWORKS if name in found]:
-        judge("times the faster framework", found[US] / min(times), goal)
-
-
-def contestants() -> list[str]:
-    names = ["floor", "sdk-runner"]
-    for name, module in FRAMEWORKS.items():
-        probe = f"import importlib.util as u; exit(not u.find_spec({module!r}))"
-        if subprocess.call([options.peers_python, "-c", probe]):
-            print(f"  {name} is not installed")
-        else:
-            names.append(name)
-    return [*names, US]
+    judge("times the faster framework", found[US] / min(found[name] for name in FRAMEWORKS), goal)
 
 
 def cpu() -> None:
     print("CPU per turn, 16 agents (ms)")
-    found = compare(contestants(), Job(), "cpu_ms")
+    found = compare(Job(), "cpu_ms")
     judge("times the SDK's tool runner", found[US] / found["sdk-runner"], 0.4)
     judge_frameworks(found, 0.125)
 
@@ -108,26 +89,20 @@ def cpu() -> None:
 def growth() -> None:
     print("CPU per turn around turn 20 and turn 200, 500-byte results (ms)")
 
-    def around(turn: int) -> float:
+    def around(turn: int, span: int) -> float:
         """A longer run less a shorter one leaves the cost of the turns between."""
-        job = Job(file_bytes=500)
-        short, long = (
-            min(run_once(US, replace(job, turns=turn + d))["cpu"] for _ in range(options.repeat))
-            for d in (-span(turn), span(turn))
-        )
-        return 1000 * (long - short) / (2 * span(turn) * job.agents)
+        jobs = [Job(turns=turns, file_bytes=500) for turns in (turn - span, turn + span)]
+        short, long = (min(run_once(US, job)["cpu"] for _ in range(options.repeat)) for job in jobs)
+        return 1000 * (long - short) / (2 * span * jobs[0].agents)
 
-    def span(turn: int) -> int:
-        return turn * 3 // 4 if turn < 100 else turn // 4
-
-    early, late = around(20), around(200)
+    early, late = around(20, 15), around(200, 50)
     print(f"  turn 20: {early:.2f}, turn 200: {late:.2f}")
     judge("turn 200 against turn 20", late / early, 2)
 
 
 def wall() -> None:
     print("Wall time, 64 agents, 200 ms latency (s)")
-    found = compare(contestants(), Job(agents=64, latency=0.2), "wall")
+    found = compare(Job(agents=64, latency=0.2), "wall")
     judge("times the floor", found[US] / found["floor"], 1.15)
     judge_frameworks(found, 0.5)
 
@@ -145,7 +120,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=measures, default=list(measures))
     parser.add_argument("--repeat", type=int, default=3)
-    parser.add_argument("--peers-python", default=sys.executable)
+    parser.add_argument("--peers-python", default=os.environ.get("PEERS_PYTHON", sys.executable))
     options = parser.parse_args()
     for name in options.only:
         measures[name]()
