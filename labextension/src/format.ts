@@ -13,7 +13,7 @@ export const awaitsReview = (row: Row) =>
 export const latestRev = (rows: Row[]): number =>
   Math.max(0, ...rows.map((row) => Math.max(row.rev, latestRev(row.children ?? []))));
 
-export const spaced = (name: string) => name.replaceAll("_", " ");
+const spaced = (name: string) => name.replaceAll("_", " ");
 
 export const sentence = (name: string) => name[0].toUpperCase() + spaced(name.slice(1));
 
@@ -21,6 +21,9 @@ export const number = (count: number) => count.toLocaleString("en-US");
 
 export const counted = (count: number, noun: string) =>
   `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
+
+export const tally = (count: number, status: Status) =>
+  `${number(count)} ${status === "needs_you" && count !== 1 ? "need you" : spaced(status)}`;
 
 export function money(dollars: number | null): string {
   if (dollars === null) return "cost unknown";

@@ -2,16 +2,29 @@
 
 import io
 import re
+import shutil
 import threading
 
 import nbformat
-from lab import button, tab, until
+import pytest
+from github import URL, github
+from lab import button, jupyter_server, tab, until
 from PIL import Image
 from playwright.sync_api import expect
 from repos import commit, git
 
 import jupyter_agents as ja
 from jupyter_agents.testing import Turn, call
+
+
+@pytest.fixture(scope="module")
+def server(browser, tmp_path_factory):
+    """Its `gh`, and only its, reaches a stand-in for GitHub."""
+    folder, patch = tmp_path_factory.mktemp("jupyter"), pytest.MonkeyPatch()
+    with github(patch, folder / "gh") as host, jupyter_server(folder) as server:
+        patch.undo()
+        server.github = host
+        yield server
 
 
 def write(path, content):
@@ -124,10 +137,11 @@ def test_every_kind_of_change(lab, project, model, repo, serious_findings):
     expect(card.locator(".ja-diff-row").first.locator(".ja-source")).to_have_text(
         ["A = 1", "A = 2"]
     )
+    expect(card.locator(".ja-split")).to_have_count(2)  # not z.txt, which has one side
     button(card, "Side by side").click()
-    for _ in range(4):
-        card.locator(".ja-gap button").click()
+    card.locator(".ja-files").evaluate("box => box.scrollTop = box.scrollHeight")
     expect(card.locator(".ja-source").last).to_have_text("10000")
+    assert card.locator(".ja-source").count() < 1000
     card.locator(".ja-fold-head button", has_text="z.txt").click()
     assert not serious_findings()
 
@@ -157,6 +171,43 @@ def test_awkward_lines_in_a_diff(lab, project, model, repo):
     expect(card.locator(".ja-source.ja-added")).to_have_text(added)
 
 
+def test_long_lines_paths_and_notebooks(lab, project, model, repo):
+    cells = [nbformat.v4.new_code_cell(f"old_{n} = 1") for n in range(40)]
+    deep = "deep/" * 40 + "name.py"
+    files = {
+        "a.ipynb": nbformat.writes(nbformat.v4.new_notebook(cells=cells)),
+        "a.js": "old;" * 4000 + "last\n",
+        deep: "x = f(1)\n\ny = g(1)\n",
+    }
+    commit(repo, files)
+    command = rf"sed -i s/old/new/g a.ipynb a.js; printf 'x = f(2)\n\nz = g(1)\ny = z\n' > {deep}"
+    model.on("Change", [call("run_command", command=command)])
+    project.ask = "never"
+    card = lab.show(project.spawn("Change them").wait(60))
+    tab(card, "Changes").click()
+    notebook, script, module = (card.locator(".ja-file").nth(n) for n in range(3))
+    expect(notebook.locator(".ja-added.ja-source")).to_have_count(30)
+    button(notebook, "Show more (10)").click()
+    expect(notebook).to_contain_text("new_39")
+
+    expect(script).not_to_contain_text("last")
+    button(script.locator(".ja-added"), "Show more (6,004)").click()
+    expect(script).to_contain_text("new;last")
+
+    expect(module.locator(".ja-marked")).to_have_text(["1", "2"])
+    assert module.get_by_text("name.py").evaluate("name => name.scrollWidth <= name.clientWidth")
+
+
+def test_prose_stays_readable(lab, project, model):
+    words = "\u26a0\ufe0f Prêt\u00a0? می\u200cرود"
+    model.on("Ask", [call("ask_user", question=f"{words}\u202e"), "> " * 9000 + "Deep."])
+    card = lab.show(project.spawn("Ask away"))
+    expect(card.locator(".ja-request .ja-text")).to_contain_text(words)
+    expect(card.locator(".ja-request .ja-hidden")).to_have_text(["U+202E"])
+    button(card, "Decline").click()
+    expect(card.locator(".ja-markdown")).to_contain_text("Deep.")
+
+
 def test_comments_follow_ups_and_branches(lab, project, model, repo):
     model.on("Edit", [Turn("", write("a.py", "A = 2\nC = 3\n")), "Edited.", "Noted.", "Again."])
     card = lab.show(project.spawn("Edit a.py").wait(60))
@@ -164,6 +215,9 @@ def test_comments_follow_ups_and_branches(lab, project, model, repo):
     for line, text in [(1, "Why two?"), (2, "Drop this.")]:
         card.get_by_title(f"Comment on line {line}").last.click()
         lab.page.keyboard.type(text)
+    button(card, "Side by side").click()
+    expect(card.get_by_label("Your comment")).to_have_count(2)
+    expect(button(card, "Side by side")).to_be_focused()
     button(card, "Send 2 comments").click()
     tab(card, "Report").click()
     expect(card).to_contain_text("Noted.")
@@ -183,6 +237,37 @@ def test_comments_follow_ups_and_branches(lab, project, model, repo):
     assert git(repo, "show", "my-fix:a.py") == "A = 2\nC = 3"
 
 
+@pytest.mark.skipif(not shutil.which("gh"), reason="needs GitHub's gh")
+def test_a_pull_request(lab, project, model, repo, tmp_path):
+    git(tmp_path, "init", "--bare", "remote.git")
+    git(repo, "remote", "add", "origin", URL)
+    git(repo, "config", "remote.origin.pushurl", str(tmp_path / "remote.git"))
+    git(repo, "push", "origin", "main")
+    model.on("Edit", [write("a.py", "A = 2\n"), "Edited."])
+    card = lab.show(project.spawn("Edit a.py").wait(60))
+    button(card, "open a pull request").click()
+    expect(card).to_contain_text("This pushes its changes")
+    assert not lab.server.github.pulls
+    button(card, "Push and open").click()
+    link = card.get_by_role("link", name="pull request (open)")
+    expect(link).to_have_attribute("href", f"{URL}/pull/1")
+    expect(button(card, "Push and open")).to_have_count(0)
+    (pull,) = lab.server.github.pulls.values()
+    assert git(tmp_path / "remote.git", "show", f"{pull['headRefName']}:a.py") == "A = 2"
+
+
+def test_what_a_merge_leaves_out(lab, project, model, repo):
+    command = f"echo 'A = 2' > a.py; echo 'B = 2' > b.py; ln -s {repo}/b.py link.py"
+    model.on("Link", [call("run_command", command=command)])
+    project.ask = "never"
+    card = lab.show(project.spawn("Link it", path_scope=["a.py", "link.py"]).wait(60))
+    expect(card).to_contain_text("Changed outside its scope, and never merged: b.py")
+    expect(card).to_contain_text("Links to your files, and never merged: link.py")
+    button(card, "Merge").click()
+    expect(card).to_contain_text("Merged 1 file")
+    assert not (repo / "link.py").is_symlink()
+
+
 def test_what_a_person_should_know(lab, project, model, serious_findings):
     plot = "import matplotlib.pyplot as plt; plt.figure(figsize=(3, 2)); plt.plot([1, 3, 2]);"
     model.on("Plot", [Turn("", call("run_python", code=plot)), "See a.py:1 and a.py:99."])
@@ -198,6 +283,9 @@ def test_what_a_person_should_know(lab, project, model, serious_findings):
     rivals = ja.Group([project.spawn(f"Set A to {n}", name=f"try-{n}") for n in (2, 3)]).wait(60)
     block = lab.show(rivals)
     expect(block).to_contain_text("both change a.py, and would conflict. Review one before")
+    button(block, re.compile("try-2")).click()
+    expect(block.locator(".ja-opened")).to_contain_text("would conflict")
+    expect(block.get_by_text("would conflict")).to_have_count(1)
     button(block, "Merge 2 finished").click()
     expect(block.get_by_role("alert")).to_contain_text("try-3 was not merged.")
     assert not serious_findings()

@@ -7,7 +7,7 @@ import nbformat
 import pytest
 from lab import button, opening, tab, until
 from playwright.sync_api import expect
-from repos import commit, git
+from repos import commit, git, make_repo
 
 import jupyter_agents as ja
 from jupyter_agents.testing import Turn, call
@@ -129,6 +129,7 @@ def test_settings_grants_and_roles(lab, project, model, repo, serious_findings):
     board.get_by_label("New branch").fill("trial")
     button(board, "Create branch").click()
     expect(board).to_contain_text("trial (current)")
+    expect(board.locator(".ja-branches button").first).to_have_text("trial (current)")
     button(board, "main").click()
     expect(board).to_contain_text("main (current)")
     assert git(repo, "branch", "--show-current") == "main"
@@ -161,6 +162,27 @@ def test_the_launcher_adds_a_cell_and_runs_it(lab, repo, model):
         re.compile("a.py, my docs.*check passed")
     )
     assert model.requests[0].opening.startswith("Edit a.py, costing $5 {each}")
+
+
+def test_a_form_outlasts_a_change_of_project(lab, project, model, repo):
+    board = lab.dashboard(project, tab=False)
+    button(board, "New agent").click()
+    board.get_by_label("Variable").fill("fix")
+    with ja.Project(make_repo(repo / "inner", {"c.py": ""}), **model.settings) as other:
+        lab.show(other.spawn("Say done").wait(60))
+        expect(board.get_by_label("Project", exact=True)).to_have_value(other.engine.id)
+    expect(board.get_by_label("Variable")).to_have_value("fix")
+
+
+def test_a_notification_follows_its_requests(lab, project, model):
+    model.on("Fetch", ONLINE)
+    pair = ja.Group([project.spawn("Fetch the data", name=name) for name in ("one", "two")])
+    toast = lab.page.locator(".Toastify__toast", has_text=project.engine.root.name)
+    expect(toast).to_contain_text("2 requests need you")
+    pair[0].cancel()
+    expect(toast).to_contain_text("two needs you")
+    lab.dashboard(project)
+    expect(toast).to_have_count(0)
 
 
 def test_notifications(lab, project, model):

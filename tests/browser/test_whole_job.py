@@ -50,6 +50,11 @@ def run_all_of(lab, repo, name):
     return notebook
 
 
+def saved_card(lab, file, cell):
+    lab.page.evaluate("jupyterapp.shell.currentWidget.context.save()")
+    return nbformat.read(file, 4).cells[cell].outputs[0].data["text/html"]
+
+
 @needs_sandbox  # without one, every command asks
 def test_the_tour(lab, repo):
     notebook = run_all_of(lab, repo, "tour.ipynb")
@@ -61,11 +66,7 @@ def test_the_tour(lab, repo):
     expect(block).to_contain_text("3 merged")
     expect(notebook).to_contain_text(re.compile(r"\d+ passed"))
 
-    def saved_card():
-        lab.page.evaluate("opened.context.save()")
-        return nbformat.read(repo / "tour.ipynb", 4).cells[3].outputs[0].data["text/html"]
-
-    until(lambda: "3 merged" in saved_card())
+    until(lambda: "3 merged" in saved_card(lab, repo / "tour.ipynb", 3))
     assert (repo / "tour.ipynb").stat().st_size < 100_000
 
 
@@ -121,6 +122,7 @@ def test_a_reload_in_mid_wait_and_then_no_kernel(lab, repo, model):
     lab.reload()
     button(card, "Approve").click()
     until((repo / "waited").exists)
+    until(lambda: "is two" in saved_card(lab, repo / "work.ipynb", 1))
 
     lab.page.evaluate("jupyterapp.serviceManager.sessions.shutdownAll()")
     tab(card, "Changes").click()

@@ -2,7 +2,7 @@
 
 import { useState } from "preact/hooks";
 import { useCall, useDoer } from "../hooks";
-import { Button } from "../parts/buttons";
+import { Button, More } from "../parts/buttons";
 import { Form, Text } from "../parts/fields";
 import { Pending, Refusal } from "../parts/notices";
 
@@ -11,6 +11,11 @@ interface Branch {
   current: boolean;
   held_by: string | null;
 }
+
+const PAGE = 50;
+
+/** Instances' branches can be many, and must not bury the user's own. */
+const rank = ({ name, current }: Branch) => (current ? 0 : name.startsWith("agents/") ? 2 : 1);
 
 /** With an id it is that agent's workspace, which can only start a branch; else the project's. */
 export function BranchPicker({ id, onDone }: { id?: string; onDone?: () => void }) {
@@ -37,10 +42,12 @@ export function BranchPicker({ id, onDone }: { id?: string; onDone?: () => void 
 
 function Branches({ version, onPick }: { version: unknown; onPick: (branch: string) => void }) {
   const answer = useCall<Branch[]>("branches", {}, version);
+  const [limit, setLimit] = useState(PAGE);
   if (!answer.data) return <Pending answer={answer} />;
+  const branches = answer.data.toSorted((a, b) => rank(a) - rank(b));
   return (
     <div class="ja-branches ja-scroll" tabIndex={0}>
-      {answer.data.map(({ name, current, held_by }) => (
+      {branches.slice(0, limit).map(({ name, current, held_by }) => (
         <Button
           look="quiet"
           icon="branch"
@@ -50,6 +57,7 @@ function Branches({ version, onPick }: { version: unknown; onPick: (branch: stri
           {name} {current ? "(current)" : held_by && "(held by another workspace)"}
         </Button>
       ))}
+      <More left={branches.length - limit} onClick={() => setLimit(limit + PAGE)} />
     </div>
   );
 }

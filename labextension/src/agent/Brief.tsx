@@ -1,6 +1,6 @@
 import { useCall } from "../hooks";
 import { Pending } from "../parts/notices";
-import { visible } from "../parts/Visible";
+import { prose, visible } from "../parts/Visible";
 import type { Brief } from "../types";
 
 export function BriefPanel({ id }: { id: string }) {
@@ -24,7 +24,9 @@ export function BriefPanel({ id }: { id: string }) {
           text && (
             <>
               <dt>{name}</dt>
-              <dd class="ja-text">{visible(text)}</dd>
+              <dd class="ja-text">
+                {name === "Check" || name === "Scope" ? visible(text) : prose(text)}
+              </dd>
             </>
           ),
       )}

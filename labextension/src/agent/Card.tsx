@@ -10,7 +10,7 @@ import { Markdown } from "../parts/Markdown";
 import { Pending } from "../parts/notices";
 import { Picture } from "../parts/Picture";
 import { type Tab, Tabs } from "../parts/Tabs";
-import { visible } from "../parts/Visible";
+import { prose } from "../parts/Visible";
 import type { Agent } from "../types";
 import { Actions, Outcome } from "./Actions";
 import { Artifacts } from "./Artifacts";
@@ -83,7 +83,7 @@ function Card({ agent, inRow }: { agent: Agent; inRow?: boolean }) {
     >
       <div class="ja-top">
         {!inRow && <Header agent={agent} />}
-        {agent.kind !== "task" && !inRow && <div class="ja-title">{visible(agent.label)}</div>}
+        {agent.kind !== "task" && !inRow && <div class="ja-title">{prose(agent.label)}</div>}
         <Where agent={agent} withModel={inRow} />
       </div>
       {!inRow && <Requests of={agent} />}
@@ -109,7 +109,7 @@ function Header({ agent }: { agent: Agent }) {
   const [read, written] = agent.tokens.map(number);
   return (
     <div class="ja-header">
-      <b class="ja-name">{visible(agent.name)}</b>
+      <b class="ja-name">{prose(agent.name)}</b>
       <span class="ja-id">{agent.id}</span>
       <span role="status" class="ja-line">
         <StatusLabel status={agent.status} />

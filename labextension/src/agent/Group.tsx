@@ -1,12 +1,12 @@
 /** A group as one block. It holds counts and a page of rows, however large the group is. */
 
 import { useState } from "preact/hooks";
-import { counted, duration, isActive, money, number, spaced } from "../format";
+import { counted, duration, isActive, money, number, tally } from "../format";
 import { useDoer, useNow, useQuery } from "../hooks";
 import { Button, More } from "../parts/buttons";
 import { Scripted, StatusLabel, toneOf } from "../parts/facts";
 import { Notice, Pending, Refusal } from "../parts/notices";
-import { visible } from "../parts/Visible";
+import { prose, visible } from "../parts/Visible";
 import type { Group, Status } from "../types";
 import { ClashNotices } from "./Notices";
 import { Requests } from "./Requests";
@@ -50,7 +50,7 @@ export function GroupBlock({ list }: { list: string }) {
               pressed={status === name}
               onClick={() => setStatus(status === name ? undefined : name)}
             >
-              <StatusLabel status={name} text={`${number(count)} ${spaced(name)}`} />
+              <StatusLabel status={name} text={tally(count, name)} />
             </Button>
           ))}
           {group.scripted && <Scripted />}
@@ -71,7 +71,7 @@ export function GroupBlock({ list }: { list: string }) {
         )}
       </div>
       <Requests of={group} />
-      <ClashNotices rows={group.rows.filter((row) => row.id !== opening.id)} />
+      <ClashNotices rows={group.rows} except={opening.id} />
       <Rows rows={group.rows} opening={opening} />
       <Footer group={group} list={list} left={left}>
         {hidden > 0 && <More left={hidden} onClick={() => setLimit(group.rows.length + PAGE)} />}
@@ -132,7 +132,7 @@ function Footer({
         .slice(0, 10)
         .map(({ id, reason }) => (
           <Notice tone="error">
-            <b>{visible(rowOf(id)?.name ?? id)}</b> was not merged. {visible(reason ?? "")}
+            <b>{prose(rowOf(id)?.name ?? id)}</b> was not merged. {visible(reason ?? "")}
           </Notice>
         ))}
       {!!(children || left || failed || interrupted || group.reviewable) && (

@@ -3,7 +3,7 @@
 import { awaitsReview, counted, isActive } from "../format";
 import { useQuery } from "../hooks";
 import { Notice } from "../parts/notices";
-import { visible } from "../parts/Visible";
+import { prose, visible } from "../parts/Visible";
 import type { Agent, Clashes, Row } from "../types";
 
 const NAMED = 5;
@@ -30,9 +30,7 @@ export function Notices({ agent }: { agent: Agent }) {
         </Notice>
       ) : (
         agent.error && (
-          <Notice tone={agent.status === "failed" ? "error" : "info"}>
-            {visible(agent.error)}
-          </Notice>
+          <Notice tone={agent.status === "failed" ? "error" : "info"}>{prose(agent.error)}</Notice>
         )
       )}
       {details.unknown_outcome && (
@@ -54,7 +52,7 @@ export function Notices({ agent }: { agent: Agent }) {
       )}
       {!!work?.links.length && (
         <Notice tone="warn">
-          Links that it made are left out of the merge: <Paths paths={work.links} />
+          Links to your files, and never merged: <Paths paths={work.links} />
         </Notice>
       )}
       {details.unsandboxed && (
@@ -73,18 +71,20 @@ const mayClash = (row: Row) =>
 
 const conflict = (clashes: Clashes["clashes"]) => clashes.some((clash) => clash.conflict);
 
-export function ClashNotices({ rows }: { rows: Row[] }) {
+/** `except` is an agent whose own card is open, and tells of its clashes. */
+export function ClashNotices({ rows, except = "" }: { rows: Row[]; except?: string }) {
   const ids = rows.filter(mayClash).map((row) => row.id);
   const { data } = useQuery<Clashes>(ids.length ? { view: "clashes" } : null);
-  const ours =
-    data?.clashes.filter((clash) => ids.includes(clash.id) || ids.includes(clash.other)) ?? [];
+  const ours = (data?.clashes ?? []).filter(
+    ({ id, other }) => (ids.includes(id) || ids.includes(other)) && ![id, other].includes(except),
+  );
   const pairs = [...Map.groupBy(ours, (clash) => [clash.id, clash.other].sort().join()).values()];
   pairs.sort((a, b) => +conflict(b) - +conflict(a));
   return (
     <>
       {pairs.slice(0, 2).map((clashes, index) => {
         const [one, other] = [clashes[0].id, clashes[0].other].map((id) => (
-          <b>{visible(data!.names[id] ?? id)}</b>
+          <b>{prose(data!.names[id] ?? id)}</b>
         ));
         return (
           <Notice tone={conflict(clashes) ? "warn" : "info"}>

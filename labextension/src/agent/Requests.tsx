@@ -9,7 +9,7 @@ import { Code } from "../parts/Code";
 import { Form, Text } from "../parts/fields";
 import { Icon } from "../parts/Icon";
 import { Refusal } from "../parts/notices";
-import { visible } from "../parts/Visible";
+import { prose, visible } from "../parts/Visible";
 import type { Action, Request, Waiting } from "../types";
 
 const SHOWN = 3;
@@ -80,12 +80,14 @@ function RequestBox({ request }: { request: Request }) {
     >
       <div class="ja-request-head">
         <Icon name="attention" />
-        <span>
-          <b>{visible(request.name)}</b> {wish}
-        </span>
-        {action?.risks.map((risk) => (
-          <span class="ja-tag ja-risk">{RISKS[risk] ?? risk}</span>
-        ))}
+        <div>
+          <span>
+            <b>{prose(request.name)}</b> {wish}
+          </span>
+          {action?.risks.map((risk) => (
+            <span class="ja-tag ja-risk">{RISKS[risk] ?? risk}</span>
+          ))}
+        </div>
       </div>
       <fieldset class="ja-stack" role="none" disabled={doer.busy}>
         <Body request={request} reply={reply} />
@@ -145,10 +147,10 @@ function Question({ request, reply }: Props) {
   const [text, setText] = useDraft(request.id, "");
   return (
     <>
-      <div class="ja-text">{visible(request.summary)}</div>
+      <div class="ja-text">{prose(request.summary)}</div>
       <div class="ja-choices">
         {request.choices.map((choice) => (
-          <Button onClick={() => reply(true, choice)}>{visible(choice)}</Button>
+          <Button onClick={() => reply(true, choice)}>{prose(choice)}</Button>
         ))}
         <Form inline onSubmit={() => reply(true, text)}>
           <Text label="Your answer" rows={1} required value={text} onChange={setText} />

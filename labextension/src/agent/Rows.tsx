@@ -4,7 +4,7 @@ import { useState } from "preact/hooks";
 import { awaitsReview, counted, isActive, isBusy, money } from "../format";
 import { Elapsed, LineCounts, Scripted, StatusLabel, Tags } from "../parts/facts";
 import { Icon } from "../parts/Icon";
-import { visible } from "../parts/Visible";
+import { prose } from "../parts/Visible";
 import type { Row } from "../types";
 import { AgentCard } from "./Card";
 
@@ -34,11 +34,11 @@ export function RowLine({ row, onOpen, expanded, current, alone }: LineProps) {
       />
       <span class="ja-row-main">
         <span class="ja-row-name">
-          <b>{visible(row.name)}</b>
+          <b>{prose(row.name)}</b>
           <Tags row={row} />
-          <span title={row.title}>{visible(row.label)}</span>
+          <span title={row.title}>{prose(row.label)}</span>
         </span>
-        {latest && <span class="ja-row-latest ja-muted">{visible(latest)}</span>}
+        {latest && <span class="ja-row-latest ja-muted">{prose(latest)}</span>}
       </span>
       <span class="ja-facts">
         {alone && row.scripted && <Scripted />}

@@ -6,7 +6,7 @@ import { Button } from "../parts/buttons";
 import { StatusLabel } from "../parts/facts";
 import { Fold } from "../parts/Fold";
 import { Pending } from "../parts/notices";
-import { visible } from "../parts/Visible";
+import { prose } from "../parts/Visible";
 import type { Agent, Entry, Row } from "../types";
 import { headcount, type Opening, Rows, useOpening } from "./Rows";
 import { TeamMessage } from "./Transcript";
@@ -60,7 +60,7 @@ function Plan({ agent, opening }: { agent: Agent; opening: Opening }) {
               text={{ pending: "To do", doing: "Doing", done: "Done" }[status]}
             />
             <span>
-              {visible(text)}
+              {prose(text)}
               {agent.children
                 .filter((child) => child.step === id)
                 .map((child) => (

@@ -12,7 +12,7 @@ import { Fold } from "../parts/Fold";
 import { Markdown } from "../parts/Markdown";
 import { Pending } from "../parts/notices";
 import { Picture } from "../parts/Picture";
-import { visible } from "../parts/Visible";
+import { prose, visible } from "../parts/Visible";
 import type { Agent, Entry } from "../types";
 
 const PAGE = 150;
@@ -84,8 +84,8 @@ function Line({ entry, result, agent }: { entry: Entry; result?: Entry; agent: A
     case "inbox": {
       if (entry.source === "brief") {
         return (
-          <Fold class="ja-said" summary={<span>{visible(agent.title)}</span>}>
-            <div class="ja-text">{visible(text)}</div>
+          <Fold class="ja-said" summary={<span>{prose(agent.title)}</span>}>
+            <div class="ja-text">{prose(text)}</div>
           </Fold>
         );
       }
@@ -94,7 +94,7 @@ function Line({ entry, result, agent }: { entry: Entry; result?: Entry; agent: A
       return (
         <div class="ja-said">
           <b>{speaker}</b>
-          <div class="ja-text">{visible(text)}</div>
+          <div class="ja-text">{prose(text)}</div>
         </div>
       );
     }
@@ -179,9 +179,9 @@ function Call({ entry, result }: { entry: Entry; result?: Entry }) {
 export function TeamMessage({ entry }: { entry: Entry }) {
   return (
     <div class="ja-said">
-      <b>{visible(`${entry.sender} → ${entry.to}`)}</b>{" "}
+      <b>{prose(`${entry.sender} → ${entry.to}`)}</b>{" "}
       {entry.failed && <StatusLabel status="failed" text="Refused" />}
-      <div class="ja-text">{visible(entry.text!)}</div>
+      <div class="ja-text">{prose(entry.text!)}</div>
     </div>
   );
 }
@@ -205,7 +205,7 @@ export function Activity({ agent }: { agent: Agent }) {
         </div>
       )}
       <div class="ja-activity ja-muted">
-        {visible(idle || awaited || agent.activity || sentence(agent.status))}
+        {prose(idle || awaited || agent.activity || sentence(agent.status))}
       </div>
     </>
   );

@@ -22,7 +22,7 @@ interface Props {
 }
 
 export function Dashboard({ heading, buttons, turnTo }: Props) {
-  const { notebooks } = useContext(Context);
+  const { carrier, notebooks } = useContext(Context);
   const [page, setPage] = useState<Page>({ name: "board" });
   const detail = useRef<HTMLDivElement>(null);
   const opener = useRef<Element | null>(null);
@@ -31,6 +31,8 @@ export function Dashboard({ heading, buttons, turnTo }: Props) {
     opener.current = document.activeElement;
     setPage(next);
   }
+  // The project follows the notebook, which must not close a form that is being filled in.
+  useLayoutEffect(() => void (page.name === "agent" && home()), [carrier]);
   useLayoutEffect(() => turnTo && setPage(turnTo), [turnTo]);
   useLayoutEffect(() => {
     if (page.name === "board") (opener.current as HTMLElement | null)?.focus();
@@ -57,6 +59,7 @@ export function Dashboard({ heading, buttons, turnTo }: Props) {
       </div>
       <div class={page.name === "board" ? "ja-panes" : "ja-panes ja-has-detail"}>
         <BoardView
+          key={carrier}
           openId={page.name === "agent" ? page.id : undefined}
           onOpen={(id) => open({ name: "agent", id })}
           onNew={notebooks && (() => open({ name: "new" }))}
@@ -77,8 +80,8 @@ export function Dashboard({ heading, buttons, turnTo }: Props) {
             </div>
             {page.name === "agent" && <AgentCard key={page.id} id={page.id} />}
             {page.name === "new" && <Launcher onStarted={home} />}
-            {page.name === "settings" && <SettingsForm />}
-            {page.name === "roles" && <RolesEditor />}
+            {page.name === "settings" && <SettingsForm key={carrier} />}
+            {page.name === "roles" && <RolesEditor key={carrier} />}
           </div>
         )}
       </div>

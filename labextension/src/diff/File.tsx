@@ -4,18 +4,23 @@ import { useState } from "preact/hooks";
 import { More } from "../parts/buttons";
 import { LineCounts } from "../parts/facts";
 import { Picture } from "../parts/Picture";
-import { visible } from "../parts/Visible";
+import { prose, visible } from "../parts/Visible";
 import type { FileReview } from "../types";
 import { type Commenting, Patch } from "./Patch";
 
 const CELLS = 30;
 
 export function FileName({ file, author }: { file: FileReview; author?: string }) {
+  const whole = file.old_path ? `${file.old_path} → ${file.path}` : file.path;
+  const start = whole.length - file.path.split("/").at(-1)!.length;
   return (
     <>
-      <code>{visible(file.old_path ? `${file.old_path} → ${file.path}` : file.path)}</code>
+      <span class="ja-path" title={whole}>
+        <code>{visible(whole.slice(0, start))}</code>
+        <code>{visible(whole.slice(start))}</code>
+      </span>
       {file.change !== "modified" && <span class="ja-tag">{file.change}</span>}
-      <span class="ja-muted ja-grow">{author && visible(author)}</span>
+      <span class="ja-muted ja-grow ja-author">{author && prose(author)}</span>
       {!file.binary && <LineCounts added={file.added} removed={file.removed} />}
     </>
   );

@@ -61,7 +61,7 @@ export function Patch({ text, path = "", split, commenting }: Props) {
           pairs={pairs}
           row={row}
           editor={commenting?.editor}
-          delay={parts.length === 1 ? 0 : index < FIRST_PARTS ? (index + 1) * PAUSE_MS : undefined}
+          delay={index < FIRST_PARTS ? index * PAUSE_MS : undefined}
         />
       ))}
     </div>
@@ -78,7 +78,7 @@ interface PartProps {
 
 function Part({ pairs, row, editor, delay }: PartProps) {
   const box = useRef<HTMLDivElement>(null);
-  const [drawn, setDrawn] = useState(delay === 0);
+  const [drawn, setDrawn] = useState(false);
   useLayoutEffect(() => {
     if (drawn) return;
     const draw = () => setDrawn(true);

@@ -20,6 +20,7 @@ import { notify } from "./notifications";
 import { MIME, Output } from "./output";
 import type { DashboardPanel } from "./panel";
 import { Projects } from "./projects";
+import { keepSaved } from "./saved";
 import { statusItem } from "./status";
 
 // Ahead of ipywidgets, whose rank is -10.
@@ -64,6 +65,7 @@ function activate(
   });
   notify(projects, (project, page) => dashboards.show(page, project));
   guardDocuments(documents, opener, projects);
+  notebooks.widgetAdded.connect((_, panel) => keepSaved(panel));
 
   registry.addFactory(
     {

@@ -3,6 +3,7 @@
 import { Notification } from "@jupyterlab/apputils";
 import type { Page } from "../board/Dashboard";
 import { counted } from "../format";
+import type { Alerts } from "../types";
 import type { Projects } from "./projects";
 
 const LONG_JOB_SECONDS = 30;
@@ -12,24 +13,38 @@ const DRAWN_MS = 1500;
 export function notify(projects: Projects, show: (project: string, page: Page) => void): void {
   // One for each project, however many of its agents are waiting.
   const toasts = new Map<string, string>();
+  function dismiss(project: string) {
+    if (toasts.has(project)) Notification.dismiss(toasts.get(project));
+    toasts.delete(project);
+  }
+  const needsTelling = (alerts?: Alerts): alerts is Alerts =>
+    !!alerts?.waiting && !alerts.requests.some(({ id }) => isInView(id));
+  projects.onChange(() => {
+    for (const project of toasts.keys()) {
+      if (!needsTelling(projects.alerts.get(project))) dismiss(project);
+    }
+  });
+
   let ending = "";
   projects.onAlerts((project, now, before) => {
     const action = (label: string, page: Page) => [
       { label, callback: () => show(project.id, page) },
     ];
-    const dismiss = () => toasts.has(project.id) && Notification.dismiss(toasts.get(project.id));
-    if (!now.waiting) dismiss();
+    const words = ({ waiting, requests }: Alerts) =>
+      `${waiting > 1 ? `${waiting} requests need` : `${requests[0].name} needs`} you in ${project.name}.`;
+    const toast = toasts.get(project.id);
+    if (toast && now.waiting && now.waiting !== before?.waiting) {
+      Notification.update({ id: toast, message: words(now) });
+    }
 
     const fresh = now.requests.filter(({ id }) => !before?.requests.some((old) => old.id === id));
     setTimeout(() => {
       const latest = projects.alerts.get(project.id);
-      const unseen = latest?.requests.find(({ id }) => fresh.some((request) => request.id === id));
-      if (!unseen || latest!.requests.some(({ id }) => isInView(id))) return;
-      dismiss();
-      const text =
-        latest!.waiting > 1 ? `${latest!.waiting} requests need you` : `${unseen.name} needs you`;
+      const stillOpen = latest?.requests.some(({ id }) => fresh.some((each) => each.id === id));
+      if (!stillOpen || !needsTelling(latest)) return;
+      dismiss(project.id);
       const options = { autoClose: false as const, actions: action("Review", { name: "board" }) };
-      toasts.set(project.id, Notification.warning(`${text} in ${project.name}.`, options));
+      toasts.set(project.id, Notification.warning(words(latest), options));
     }, DRAWN_MS);
 
     for (const [batch, job] of Object.entries(before?.jobs ?? {})) {

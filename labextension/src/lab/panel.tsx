@@ -80,7 +80,6 @@ export class DashboardPanel extends Widget {
     });
     const content = project ? (
       <Dashboard
-        key={project.id}
         turnTo={this.page}
         heading={
           names.length > 1 ? (

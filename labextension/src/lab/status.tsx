@@ -2,7 +2,7 @@
 
 import { Widget } from "@lumino/widgets";
 import { render } from "preact";
-import { number } from "../format";
+import { number, tally } from "../format";
 import { StatusLabel } from "../parts/facts";
 import type { Projects } from "./projects";
 
@@ -21,12 +21,7 @@ export function statusItem(projects: Projects, onClick: () => void): Widget {
         >
           Agents
           {running > 0 && <StatusLabel status="running" text={`${number(running)} active`} />}
-          {waiting > 0 && (
-            <StatusLabel
-              status="needs_you"
-              text={`${number(waiting)} need${waiting === 1 ? "s" : ""} you`}
-            />
-          )}
+          {waiting > 0 && <StatusLabel status="needs_you" text={tally(waiting, "needs_you")} />}
         </button>
       ),
       widget.node,

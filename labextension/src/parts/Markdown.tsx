@@ -33,10 +33,15 @@ const ALLOWED = {
   ALLOWED_URI_REGEXP: /^https?:\/\//i,
 };
 
+function toHtml(text: string): string {
+  try {
+    return purifier.sanitize(marked.parse(text, { async: false }), ALLOWED);
+  } catch {
+    return `<pre>${escape(text)}</pre>`; // nested too deeply for the parser's stack
+  }
+}
+
 export function Markdown({ text }: { text: string }) {
-  const html = useMemo(
-    () => purifier.sanitize(marked.parse(text, { async: false }), ALLOWED),
-    [text],
-  );
+  const html = useMemo(() => toHtml(text), [text]);
   return <div class="ja-markdown" dangerouslySetInnerHTML={{ __html: html }} />;
 }
