@@ -130,6 +130,32 @@ def test_a_failing_combined_check_is_mended_by_a_follow_up(project, model):
     assert sorted(run.merge().files) == ["a.py", "ok"]
 
 
+def test_a_follow_up_stands_though_others_built_on_the_work_before_it(project, model, repo):
+    script(model, "a", [write_file("a.py", "A = 2\n"), "One.", write_file("a.py", "A = 3\n")])
+    script(model, "b", [write_file("b.py", "B = 2\n")])
+    plan = [task("a"), task("b", "a")]
+    run = project.coordinate("Objective", plan=plan, check="grep 3 a.py").wait()
+    assert run.status == "failed"
+    run.instances["a"].send("Make it 3")
+    assert run.wait().status == "needs_review"
+    assert run.merge().files == ["a.py", "b.py"] and (repo / "a.py").read_text() == "A = 3\n"
+
+
+def test_the_newest_of_a_dependency_wins_by_whichever_route(project, model):
+    script(model, "a", [write_file("a.py", "A = 2\n"), "One.", write_file("a.py", "A = 3\n")])
+    for id in "bc":
+        script(model, id, [write_file(f"{id}.txt", id)])
+    script(model, "d", [read_file("a.py"), lambda request: request.results[0]])
+    a = project.spawn("Do a.")
+    b = project.spawn("Do b.", after=a).wait()
+    c = project.spawn("Do c.", after=a.send("Make it 3")).wait()
+    assert "A = 3" in project.spawn("Do d.", after=b).wait().report
+    script(model, "e", [write_file("c.txt", "e")])
+    e = project.spawn("Do e.", after=c).wait()  # two changes of one file are shown combined
+    for order in ([b, c, e], [c, e, b], [a, c, e, b]):
+        assert "+A = 3" in ja.Group(order).diff()
+
+
 def test_a_run_resumes_and_its_cell_reattaches(project, model, repo):
     hold, plan = threading.Event(), [task("a"), task("b", "a"), task("c", "b")]
     script(model, "a", [write_file("a.py", "A = 2\n")])

@@ -41,8 +41,13 @@ def join(stores: Stores, base: str, works: Sequence[Work], merged: Collection[St
     store = stores.of(base)
     objects = store.objects
     held, version = steps_in(objects, base), base
+    given = {(work.id, work.base, work.head) for work in works}
     for step in steps(stores, base, works):
         if step in held or step in merged:
+            continue
+        # One that another built on may have had a follow-up since, which must not be taken back.
+        later = (s for s in held if s.id == step.id and step not in given)
+        if any(s in given or _descends(objects, s, step.head) for s in later):
             continue
         start = next((s.head for s in reversed(held) if s[:2] == step[:2]), step.base)
         edits, conflicts = three_way(objects, start, version, step.head)
@@ -59,6 +64,13 @@ def join(stores: Stores, base: str, works: Sequence[Work], merged: Collection[St
         return base
     message = f"{_JOINED}\n\n" + "".join("Holds: {} {}..{}\n".format(*step) for step in held)
     return objects.derive(version, {}, message, parent=base)
+
+
+def _descends(objects: Objects, step: Step, earlier: str) -> bool:
+    version: str | None = step.head
+    while version and version not in (earlier, step.base):
+        version = objects.commit(version).parent
+    return version == earlier
 
 
 def steps(stores: Stores, base: str, works: Sequence[Work]) -> Iterable[Step]:
