@@ -6,6 +6,7 @@ import shlex
 from typing import Any, NoReturn
 
 from ..core.errors import unknown
+from .slips import refuse_slips
 
 OPTIONS: dict[str, dict[str, Any]] = {
     "-o": {"dest": "bind", "metavar": "NAME", "help": "bind the result to a variable"},
@@ -42,6 +43,7 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "--all": {"action": "store_true", "help": "every open request"},
     "--note": {"help": "what the model should do instead"},
 }
+_FLAGS = {name for name, option in OPTIONS.items() if "store_" in option.get("action", "")}
 _SPAWN = (
     "--name --scope --check --goal --done-when --read-only --isolation --role --model --after "
     "--data --returns --tools --agent --team --spend-limit --fresh"
@@ -67,7 +69,7 @@ VERBS = {
     "merge": ("bring their changes into your project", "WHICH...", "--paths --no-commit"),
     "cancel": ("stop them", "WHICH...", ""),
     "send": ("give it more to do", "WHICH TEXT", "--fresh"),
-    "list": ("a table of the project's instances", "", "--status"),
+    "list": ("a table of its instances, tasks and runs", "", "--status"),
     "approve": ("approve the open request, or those of these agents", "WHICH...", "--for --all"),
     "deny": ("deny the same", "WHICH...", "--note --all"),
     "resume": ("go on with what was interrupted", "", ""),
@@ -119,7 +121,7 @@ def split(verb: str, line: str, *, has_body: bool) -> tuple[list[str], str]:
             at = found.end()
             break
         elif re.match(r"--?[a-zA-Z]", found[1]):
-            due = found[1] in OPTIONS and "store_" not in OPTIONS[found[1]].get("action", "")
+            due = found[1] in OPTIONS.keys() - _FLAGS
         elif arguments:
             arguments -= 1
         elif _is_quoted_before_option(verb, found):
@@ -141,6 +143,8 @@ def _is_quoted_before_option(verb: str, word: re.Match[str]) -> bool:
 def parse(line: str, body: str) -> dict[str, Any] | None:
     """None if help was asked for, and printed."""
     verb, rest = [*line.split(None, 1), "", ""][:2]
+    if not verb and body.strip():
+        raise ValueError("Say what to do with that text, as in: %%agents spawn")
     if verb in ("", "help", "-h", "--help"):
         print(HELP)
         return None
@@ -155,6 +159,9 @@ def parse(line: str, body: str) -> dict[str, Any] | None:
         print(parser.format_help())
         return None
     found, strays = parser.parse_known_intermixed_args(words)
+    if "TEXT" in VERBS[verb][1]:
+        rows = found.words[:1] if verb == "map" else []
+        refuse_slips(rest.rstrip(), text, options_of(verb), flags=_FLAGS, arguments=rows)
     if strays:
         raise ValueError(unknown("option", strays[0].partition("=")[0], options_of(verb)))
     arguments = vars(found) | {"verb": verb}

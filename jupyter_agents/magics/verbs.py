@@ -15,6 +15,7 @@ from ..core.errors import Refused
 from ..core.text import Json, counted, headline
 from .body import briefs
 
+_LISTED = ["id", "kind", "name", "status", "files_changed", "check_passed", "cost", "duration"]
 _HIDDEN = ("api_key", "client")
 
 
@@ -125,8 +126,10 @@ class _Verbs:
         return found.send(text, fresh=fresh)
 
     def do_list(self, status: list[str] | None = None) -> Any:
-        columns = ["id", "name", "status", "files_changed", "check_passed", "cost", "duration"]
-        return self._project.instances.where(status).df[columns]
+        kinds = self._project.engine.record.column("kind")
+        everyone = Group.of(self._project, list(kinds))
+        everyone.add_column("kind", list(kinds.values()))
+        return everyone.where(status).df[_LISTED]
 
     def _requests(self, which: tuple[str, ...], everything: bool) -> list[Request]:
         requests = self._project.requests

@@ -70,6 +70,23 @@ def test_options_may_follow_a_quoted_text():
         assert parse(f"spawn {text}", "")["text"] == text
 
 
+@pytest.mark.parametrize(
+    ("line", "text"),
+    [
+        ("spawn --check pytest Fix it", "Fix it"),
+        ('spawn --check "pytest" fix it', "fix it"),
+        ("spawn --check pytest -- fix it", "fix it"),
+        ("spawn --check pytest --fresh fix it", "fix it"),
+        ("map --check pytest rows fix {x}", "fix {x}"),
+        ("spawn --check pytest -- Explain --read-only", "Explain --read-only"),
+        ("spawn --check pytest Why does --check make it slow", "Why does --check make it slow"),
+    ],
+)
+def test_a_clear_line_is_not_taken_for_a_slip(line, text):
+    found = parse(line, "")
+    assert (found["check"], found["text"]) == ("pytest", text)
+
+
 def test_python_around_a_line_magic_stays_python(cell):
     assert cell("%agents spawn -o job Do it\njob.wait().status") == "done"
     assert cell("text = '''\n%agents spawn Why?\n'''\ntext") == "\n%agents spawn Why?\n"
@@ -92,6 +109,7 @@ def test_map_task_and_coordinate(cell, shell, model):
     assert [one.value for one in group] == [3, 3]
     assert cell("%%agents task --read-only\nLook").wait().status == "done"
     assert cell("%%agents coordinate --plan plan --no-start\nGo").wait().status == "planned"
+    assert cell("%agents list").kind.tolist() == ["instance", "instance", "task", "run"]
 
 
 def test_approve_deny_cancel_and_config(cell, project, model):
@@ -120,6 +138,15 @@ def test_approve_deny_cancel_and_config(cell, project, model):
         ('%%agents spawn --check "x\nDo it', "not closed"),
         ("%%agents spawn -o 1x\nDo it", "variable"),
         ("%%agents spawn --data nothing\nDo it", "nothing"),
+        ("%%agents spawn --check python a.py\nDo it", "whether a.py belongs to --check"),
+        ("%%agents spawn --check pytest -q\nDo it", "straight quotes"),
+        ("%%agents spawn --check “python a.py”\nDo it", "straight quotes"),
+        ("%agents spawn --check make test Do it", "straight quotes"),
+        ("%%agents spawn —read-only\nDo it", "Write --read-only"),
+        ("%agents spawn —read-only Do it", "Write --read-only"),
+        ("%agents spawn Explain a.py --read-only", "Put --read-only before the text"),
+        ('%agents spawn Fix it --check "pytest -q"', "Put --check before the text"),
+        ("%%agents\nDo it", "%%agents spawn"),
         ("%agents merge", "Say which"),
         ("%agents diff nobody", "Unknown instance"),
         ("%agents config max_parallel", "SETTING=VALUE"),
