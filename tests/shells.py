@@ -1,7 +1,6 @@
 """Real shells over a plain git worktree, for tests of what commands can do."""
 
 import asyncio
-import time
 from pathlib import Path
 
 import psutil
@@ -42,10 +41,3 @@ def marked(mark):
     """The live processes with a word on their command line."""
     listed = psutil.process_iter(["cmdline"])
     return [process for process in listed if mark in (process.info["cmdline"] or ())]
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)

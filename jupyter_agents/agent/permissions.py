@@ -1,5 +1,6 @@
 """Whether an action goes ahead, asks, or is refused."""
 
+import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from typing import Literal
@@ -114,10 +115,10 @@ def _reaches(rule: Rule, action: Action) -> bool:
 
 
 def _allowing(rules: list[Rule], action: Action, root: str) -> list[Rule]:
+    if "secret" in action.risks:  # only a rule that names one allows it
+        rules = [r for r in rules if is_secret_file(re.split("[ :]", r.pattern or "")[-1])]
     if action.kind == "command":
         return _allowing_command(rules, action) if rules else []
-    if "secret" in action.risks:
-        rules = [rule for rule in rules if is_secret_file(rule.pattern or "")]
     return [rule for rule in rules if _matches(rule, action, root, denying=False)][:1]
 
 

@@ -5,18 +5,13 @@ import socket
 
 import pytest
 from repos import commit, git, write
-from shells import both_ways, eventually, marked, needs_sandbox
+from scripts import run_command, until
+from shells import both_ways, marked, needs_sandbox
 
 import jupyter_agents as ja
-from jupyter_agents.testing import ScriptedModel, call
+from jupyter_agents.testing import call
 
 SECRET = "hunter2"
-
-
-@pytest.fixture
-def model():
-    with ScriptedModel() as model:
-        yield model
 
 
 @pytest.fixture
@@ -33,10 +28,6 @@ def play(repo, model):
         return instance, asked, model.requests[-1].results
 
     return play
-
-
-def run(command, **options):
-    return call("run_command", command=command, **options)
 
 
 def unasked(sandbox):
@@ -57,8 +48,8 @@ def test_no_instance_reads_a_secret_unasked(repo, model, play, monkeypatch, opti
     monkeypatch.setenv("HOME", str(home))
     monkeypatch.setenv("SERVICE_TOKEN", SECRET)
     _, _, results = play(
-        run(f"cat .env data/* {repo}/.env {repo}/data/* {home}/notes.txt; env"),
-        run(f"ln -s {home}/notes.txt mine; ln -s {repo}/.env other"),
+        run_command(f"cat .env data/* {repo}/.env {repo}/data/* {home}/notes.txt; env"),
+        run_command(f"ln -s {home}/notes.txt mine; ln -s {repo}/.env other"),
         *(call("read_file", path=str(p)) for p in (".env", "mine", "other", home / "notes.txt")),
         call("search_files", pattern="hunter"),
         settings={"ask": ask},
@@ -72,7 +63,9 @@ def test_no_instance_reads_a_secret_unasked(repo, model, play, monkeypatch, opti
 @pytest.mark.parametrize(("read_only", "tracked"), [(False, False), (True, False), (False, True)])
 def test_a_linked_secret_is_there_for_commands(repo, play, read_only, tracked):
     (commit if tracked else write)(repo, {".env": SECRET})
-    _, asked, results = play(run("cat .env"), settings={"link": [".env"]}, read_only=read_only)
+    _, asked, results = play(
+        run_command("cat .env"), settings={"link": [".env"]}, read_only=read_only
+    )
     assert SECRET in results[0] and not asked
 
 
@@ -82,11 +75,27 @@ def test_a_tracked_secret_is_hidden_and_git_and_test_fixtures_still_work(repo, p
     commit(repo, {"secrets.yaml": "fill me in", ".env": SECRET, "tests/server.pem": "a fixture"})
     write(repo, {"secrets.yaml": SECRET})
     instance, _, results = play(
-        run("grep -rs . . --exclude-dir=.git"), run("git status -s && git diff"), **options
+        run_command("grep -rs . . --exclude-dir=.git"),
+        run_command("git status -s && git diff"),
+        **options,
     )
     assert "a fixture" in results[0] and SECRET not in "".join(results)
     assert results[1] == "[exit code 0]" or "isolation" in options
     assert instance.files.empty and git(repo, "status", "-s") == "M secrets.yaml"
+
+
+@needs_sandbox
+@pytest.mark.parametrize("options", [{}, {"read_only": True}], ids=str)
+def test_git_does_not_show_a_secret_that_is_or_was_tracked(repo, play, options):
+    commit(repo, {".env": SECRET, "my keys/é.pem": SECRET, ".aws/config": SECRET, "c.py": "C = 3"})
+    git(repo, "rm", "--cached", ".env")
+    git(repo, "commit", "-m", "Stop tracking it")
+    looks = ["git log -p", "git show HEAD~1", "git grep hunter HEAD~1", "git grep hunter"]
+    named = ["git show HEAD~1:.env", "cd . && git cat-file -p :.aws/config", "git blame */*.pem"]
+    settings = {"allow": ["run_command(git *)"]}
+    _, asked, results = play(*map(run_command, looks + named), settings=settings, **options)
+    assert "+C = 3" in results[0] and SECRET not in "".join(results)
+    assert [request.action.subject for request in asked] == named
 
 
 @both_ways
@@ -102,7 +111,9 @@ def test_git_commands_miss_the_users_stash_remotes_branches_and_settings(repo, p
     commands += ["push origin HEAD", f"push {remote} HEAD:refs/heads/x"]
     gits = ["git", "$(PATH=/usr/bin:/bin command -v git)"] if sandbox else ["git"]
     script = "; ".join(f"{program} {command}" for program in gits for command in commands)
-    _, _, results = play(run(script), run("git status -s; git diff"), settings=unasked(sandbox))
+    _, _, results = play(
+        run_command(script), run_command("git status -s; git diff"), settings=unasked(sandbox)
+    )
     assert results[1] == "[exit code 0]"
     assert len(git(repo, "stash", "list").splitlines()) == 1
     assert git(repo, "branch", "--list", "precious")
@@ -115,9 +126,9 @@ def test_linked_data_can_be_read_and_added_to_but_not_changed(repo, play):
     commit(repo, {".gitignore": "data/\n"})
     write(repo, {"data/only.csv": "the only copy"})
     instance, asked, results = play(
-        run("echo lost > data/only.csv; cat data/only.csv; echo new > data/new.csv"),
+        run_command("echo lost > data/only.csv; cat data/only.csv; echo new > data/new.csv"),
         call("run_python", code="open('data/only.csv', 'w')"),
-        run(f"rm -rf data/only.csv {repo}/data"),
+        run_command(f"rm -rf data/only.csv {repo}/data"),
     )
     assert "the only copy" in results[0] and "Error" in results[1] and not asked
     assert [file.read_text() for file in (repo / "data").iterdir()] == ["the only copy"]
@@ -131,7 +142,7 @@ def test_a_normal_job_tests_its_own_code_and_needs_no_click(repo, play, monkeypa
     monkeypatch.setenv("PYTHONPATH", str(repo / "lib"))
     instance, asked, results = play(
         call("edit_file", path="lib/sample.py", old="1", new="2"),
-        run("git status --short"),
+        run_command("git status --short"),
         check="pytest -q",
     )
     assert instance.check_passed and not asked and "M lib/sample.py" in results[1]
@@ -148,7 +159,10 @@ def test_what_a_command_plants_is_never_run_outside_the_sandbox(repo, play):
         " echo '* filter=x' | tee .gitattributes > ../.gitattributes"
     )
     instance, _, results = play(
-        run(plant), call("search_files", pattern="more", path="sub"), call("list_files"), check=":"
+        run_command(plant),
+        call("search_files", pattern="more", path="sub"),
+        call("list_files"),
+        check=":",
     )
     assert results[0] == "[exit code 0]"
     instance.merge()
@@ -170,7 +184,7 @@ def test_what_a_command_plants_is_never_run_outside_the_sandbox(repo, play):
 def test_the_network_and_leaving_the_sandbox_need_consent(play, settings, requests, connects):
     with socket.create_server(("127.0.0.1", 0)) as server:
         connect = f'python -c "import socket; socket.create_connection({server.getsockname()})"'
-        calls = run(connect, network=True), run(connect, outside_sandbox=True)
+        calls = run_command(connect, network=True), run_command(connect, outside_sandbox=True)
         _, asked, results = play(*calls, settings=settings)
     assert len(asked) == requests
     assert [index for index, text in enumerate(results) if text == "[exit code 0]"] == connects
@@ -178,7 +192,9 @@ def test_the_network_and_leaving_the_sandbox_need_consent(play, settings, reques
 
 def test_without_a_sandbox_only_allowed_chains_run_unasked(play):
     settings = {"sandbox": False, "allow": ["run_command(echo *)", "run_command(ls *)"]}
-    instance, asked, results = play(run("echo hi && ls"), run("ls && rm a.py"), settings=settings)
+    instance, asked, results = play(
+        run_command("echo hi && ls"), run_command("ls && rm a.py"), settings=settings
+    )
     assert "hi\na.py" in results[0]
     assert [request.action.subject for request in asked] == ["ls && rm a.py"]
     assert instance.files.empty
@@ -193,9 +209,9 @@ def test_a_denied_path_stays_out_of_searches(repo, model, play):
 
 @both_ways
 def test_cancelling_an_instance_ends_its_commands(repo, model, sandbox, mark):
-    model.on("Serve", [run(f"nohup sleep {mark} >/dev/null 2>&1 & wait")])
+    model.on("Serve", [run_command(f"nohup sleep {mark} >/dev/null 2>&1 & wait")])
     with ja.Project(repo, **model.settings, **unasked(sandbox)) as project:
         instance = project.spawn("Serve")
-        eventually(lambda: marked(mark))
+        until(lambda: marked(mark))
         instance.cancel()
         assert instance.wait().status == "cancelled" and not marked(mark)

@@ -7,7 +7,8 @@ import sys
 from pathlib import Path
 
 import pytest
-from shells import both_ways, eventually, marked, runner
+from scripts import until
+from shells import both_ways, marked, runner
 
 from jupyter_agents.core.errors import ToolError
 from jupyter_agents.workspace.commands import output
@@ -82,7 +83,7 @@ def test_daemons_end_on_cancel(checkout, sandbox, mark):
     async def cancel():
         shell = Shell(checkout, sandbox=sandbox)
         task = asyncio.create_task(shell.run(f"{daemons(mark)}; wait", timeout=120))
-        await asyncio.to_thread(eventually, lambda: len(sleepers(mark)) == 3)
+        await asyncio.to_thread(lambda: len(sleepers(mark)) == 3)
         task.cancel()
         await asyncio.wait([task])
 
@@ -108,6 +109,7 @@ def test_a_cancel_while_it_starts_leaves_nothing(checkout, sandbox, mark):
 KERNEL = """
 import os, signal, sys, time
 from shells import checkout_of, runner
+from scripts import until
 signal.signal(signal.SIGINT, lambda *_: print("interrupted", flush=True))
 project, home, sandbox, command = sys.argv[1:]
 print(runner(checkout_of(project, home), sandbox == "True")(command).output, end="")
@@ -129,16 +131,16 @@ def start_kernel(checkout, sandbox, command):
 @both_ways
 def test_daemons_end_when_the_kernel_is_killed(checkout, sandbox, mark):
     with start_kernel(checkout, sandbox, f"{daemons(mark)}; wait") as kernel:
-        eventually(lambda: len(sleepers(mark)) == 3)
+        until(lambda: len(sleepers(mark)) == 3)
         os.killpg(kernel.pid, signal.SIGKILL)
-    eventually(lambda: not marked(mark))
+    until(lambda: not marked(mark))
 
 
 @both_ways
 def test_a_kernel_interrupt_never_reaches_a_command(checkout, sandbox):
     command = "touch started; until [ -e go ]; do sleep 0.02; done; echo finished"
     with start_kernel(checkout, sandbox, command) as kernel:
-        eventually((checkout.root / "started").exists)
+        until((checkout.root / "started").exists)
         os.killpg(kernel.pid, signal.SIGINT)
         assert kernel.stdout.readline() == "interrupted\n"
         (checkout.root / "go").touch()

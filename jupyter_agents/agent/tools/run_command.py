@@ -4,7 +4,9 @@ from msgspec import Meta, Struct
 
 from ...core.errors import ToolError
 from ...core.requests import Action, Risk
+from ...core.secrets import is_secret_file
 from ...workspace.base import Workspace
+from .. import bash
 from ..tool import Call, Result, tool
 
 _MAX_SECONDS = 3600
@@ -55,6 +57,18 @@ def action_for(
         "unsandboxed": note,
         "leave_sandbox": outside_sandbox and not note,
         "network": network,
+        "secret": _shows_secret(command),
     }
     taken = tuple(risk for risk, holds in risks.items() if holds)
     return Action("run_command", "command", command, taken, note=note or "")
+
+
+def _shows_secret(command: str) -> bool:
+    """The sandbox hides a secret file, but not what git has stored of it."""
+    return "git" in command and any(
+        is_secret_file(word.rpartition(":")[2])
+        for run in bash.parse(command).runs
+        if "git" in run.programs
+        for word in run.words
+        if ":" in word or {"blame", "annotate"}.intersection(run.words)
+    )

@@ -2,8 +2,10 @@
 
 import os
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
+from ...store.files import write_whole
 from .users_git import git
 
 _LOGIN = re.compile(rb"(?<=://)[^/\s]+@|^[ \t]*(extraheader|password|token)\b.*$", re.I | re.M)
@@ -25,6 +27,7 @@ class Settings:
         self.readable: list[Path] = []
         self.variables: dict[str, str] = {}
         self.git_folder: Path | None = None
+        self._attributes = b""  # the user's own
         top = git(project, "rev-parse", "--show-toplevel")
         # A repository of dot files in the home folder is no part of the projects below it.
         if top and (Path(top) == project or Path(top) != Path.home().resolve()):
@@ -43,8 +46,11 @@ class Settings:
             ("core.attributesfile", "attributes"),
         ):
             values[key] = os.path.expanduser(values.get(key, str(user_files / default)))
-            if (path := Path(values[key])).is_absolute() and os.path.isfile(path):
-                self.readable.append(path)
+        if (path := Path(values["core.excludesfile"])).is_absolute() and os.path.isfile(path):
+            self.readable.append(path)
+        self._attributes = _read(self.top / values["core.attributesfile"])
+        self.keep_out_of_diffs(())
+        values["core.attributesfile"] = str(self._folder / "attributes")
         values |= {f"protocol.{name}.allow": "never" for name in _TRANSPORTS}
         values |= {"protocol.allow": "never", "core.fsmonitor": "false", "gc.auto": "0"}
         file = self._folder / "gitconfig"
@@ -59,6 +65,12 @@ class Settings:
             variables[f"GIT_CONFIG_KEY_{index}"] = f"includeIf.gitdir:{pattern}.path"
             variables[f"GIT_CONFIG_VALUE_{index}"] = str(file)
         return variables
+
+    def keep_out_of_diffs(self, names: Iterable[str]) -> None:
+        """Have `git log -p`, `git show` and `git grep` take these files and folders for binary."""
+        globs = (re.sub(r"[^\w/.-]+", "*", name, flags=re.ASCII) for name in sorted(names))
+        lines = "".join(f"\n/{glob} -diff\n/{glob}/** -diff" for glob in globs)
+        write_whole(self._folder / "attributes", self._attributes + lines.encode() + b"\n")
 
     def without_logins(self) -> dict[Path, Path]:
         """A clean copy of each settings file in the sandbox's sight that holds a login."""

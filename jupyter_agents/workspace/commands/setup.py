@@ -61,6 +61,7 @@ class Setup:
         committed = users_git.tracked(top, names) if self.settings.git_folder else []
         fixtures = set(filter(_FIXTURE.search, committed))
         view.add("hidden", hidden - {top / name for name in fixtures})
+        self.settings.keep_out_of_diffs(set(names) - fixtures)
         if committed := [name for name in committed if name not in fixtures]:
             self._hide_committed(view, committed)
 
