@@ -16,7 +16,9 @@ _KNOWN = (
     *("read_file", "list_files", "search_files", "edit_file", "write_file", "edit_notebook"),
     *("run_python", "mcp_server", "merge_agent_instance"),
 )
-_ELSEWHERE = {"Bash": "run_command", "Read": "read_file", "Edit": "edit_file", "Write": "edit_file"}
+_ELSEWHERE = dict.fromkeys(("bash", "shell", "command", "run"), "run_command")
+_ELSEWHERE |= {"read": "read_file", "edit": "edit_file", "write": "edit_file"}
+_ELSEWHERE |= {"python": "run_python", "merge": "merge_agent_instance"}
 FAMILIES = {"read": "read_file", "edit": "edit_file", "command": "run_command"}
 
 
@@ -58,7 +60,7 @@ def check_rule(text: str) -> None:
 def _check(rule: Rule) -> None:
     if rule.name not in _KNOWN and "*" not in rule.name:
         near = get_close_matches(rule.name.lower(), _KNOWN, n=1, cutoff=0.88)
-        if meant := _ELSEWHERE.get(rule.name) or (near and near[0]):
+        if meant := _ELSEWHERE.get(rule.name.lower()) or (near and near[0]):
             raise ValueError(f"write {meant}, or {rule.name}* for a function of that name")
     if rule.pattern and rule.name in _COMMAND_RULES:
         pattern_words(rule.pattern)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from ..core.errors import Refused
 from ..core.status import Status
 from ..core.text import headline, uncoloured
+from ..engine.briefs import flag
 
 if TYPE_CHECKING:
     from .group import Group
@@ -31,6 +32,7 @@ def best(
     """The finished instance with the highest score, or the lowest; the first of equals."""
     if not (callable(by) or (isinstance(by, str) and by.strip())):
         raise TypeError("best() takes a command, the name of a column, or a function.")
+    minimize = flag("minimize", minimize)
     table = group.wait().df
     column = table[by].tolist() if isinstance(by, str) and by in table.columns else None
     scores: list[float | None] = []

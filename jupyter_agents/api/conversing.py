@@ -2,6 +2,7 @@
 
 from typing import Self
 
+from ..engine.briefs import flag
 from ..engine.reading import pull
 from ..engine.thread import call
 from .handle import Single
@@ -14,5 +15,5 @@ class Conversing(Single):
 
     def send(self, text: str, *, fresh: bool = False) -> Self:
         """Give it more to do, now or after it has finished. It keeps its context."""
-        call(self._commands.send(self.id, text, None if fresh else self._origin))
+        call(self._commands.send(self.id, text, None if flag("fresh", fresh) else self._origin))
         return self

@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Any
 
-from ..workspace.folder import find_root
 from .group import Group
 from .instance import Instance
 from .project import Project
@@ -23,14 +22,7 @@ def use(chosen: Project | str | Path | None) -> Project | None:
 
 def project() -> Project:
     """The project chosen with `use`, else the repository around the current folder, else that."""
-    if _chosen and not _chosen.closed:
-        return _chosen
-    try:
-        root = find_root(Path.cwd())
-    except FileNotFoundError:
-        return Project.opened(None)
-    # A repository of dotfiles does not make the home folder the project.
-    return Project.opened(None if root in (Path.home().resolve(), Path(root.anchor)) else root)
+    return _chosen if _chosen and not _chosen.closed else Project.opened()
 
 
 @like(Project.spawn)

@@ -26,10 +26,10 @@ Menu = str | Iterable[str] | None
 class Group(Handle, Sequence[Instance]):
     """It reads like a list, and acts like an instance."""
 
-    def __init__(self, instances: Iterable[Handle] = ()) -> None:
+    def __init__(self, instances: Iterable[Handle] | Single = ()) -> None:
         from .default import project
 
-        members = list(instances)
+        members: list[Handle] = [instances] if isinstance(instances, Single) else list(instances)
         if wrong := [member for member in members if not isinstance(member, Handle)]:
             raise TypeError(f"A Group is made of instances, not of {type(wrong[0]).__name__}.")
         if len({member.project.path for member in members}) > 1:

@@ -116,6 +116,7 @@ class Handle(ABC):
 
     @property
     def requests(self) -> list[Request]:
+        """What it waits on you for, oldest first."""
         ids = set(self._family)
         return [Request(self.project, a) for a in self._record.requests() if a.instance in ids]
 
@@ -218,10 +219,12 @@ class Single(Handle):
 
     @property
     def name(self) -> str:
+        """The name that you gave it, else the start of its outcome."""
         return self._state.name
 
     @property
     def status(self) -> Status:
+        """Such as "running", "needs_you", "done" or "failed". It equals these strings."""
         return self._state.status
 
     @property
@@ -231,6 +234,7 @@ class Single(Handle):
 
     @property
     def error(self) -> str | None:
+        """Why it failed or is blocked."""
         return self._state.error
 
     def retry(self) -> Self:

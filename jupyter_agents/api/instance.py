@@ -6,6 +6,7 @@ from typing import Any, Self
 from ..core.errors import InstanceFailed, Refused
 from ..core.status import FINISHED
 from ..engine.briefs import required
+from ..engine.settings import positive
 from ..engine.thread import call
 from ..workspace.base import Completed
 from .conversing import Conversing
@@ -50,7 +51,9 @@ class Instance(Mergeable, Conversing):
         """Run a command in its workspace and sandbox. What that writes is not part of its work."""
         if self._record.brief(self.id).isolation == "shared":
             raise Refused("A shared instance has no workspace of its own. Run it in your project.")
-        return call(self._commands.run(self.id, required("command", command), timeout))
+        return call(
+            self._commands.run(self.id, required("command", command), positive("timeout", timeout))
+        )
 
     def switch(self, branch: str, create: bool = False) -> Self:
         """Put its workspace on a new branch of your naming, which is never cleaned up."""

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..core.errors import Refused, unknown
+from ..workspace.folder import find_root
 
 if TYPE_CHECKING:
     from .project import Project
@@ -15,17 +16,23 @@ Folder = str | os.PathLike[str] | None
 
 def root_of(path: Folder) -> Path:
     try:
-        root = Path(path or ".").expanduser().resolve()
+        root = _around(Path.cwd()) if path is None else Path(path).expanduser().resolve()
     except FileNotFoundError:
         raise Refused("The current folder was deleted. Change to another with %cd.") from None
     if not root.is_dir():
         raise ValueError(f"{root} is not a folder. Give the path of your project.")
-    if path is None and root in (Path.home().resolve(), Path(root.anchor)):
-        raise Refused(
-            f"{root} is too wide to be taken as the project. Choose one with "
-            'ja.use(ja.Project("path/to/project")), or change to its folder with %cd.'
-        )
     return root
+
+
+def _around(here: Path) -> Path:
+    # A repository of dotfiles does not make the home folder the project.
+    for root in (find_root(here), here):
+        if root not in (Path.home().resolve(), Path(root.anchor)):
+            return root
+    raise Refused(
+        f"{here} is too wide to be taken as the project. Choose one with "
+        'ja.use(ja.Project("path/to/project")), or change to its folder with %cd.'
+    )
 
 
 def handles(project: "Project", ids: Sequence[str]) -> list[Any]:

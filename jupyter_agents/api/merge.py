@@ -11,6 +11,7 @@ import msgspec
 
 from ..core.text import counted, listed, visible
 from ..core.work import Merged
+from ..engine.briefs import flag
 from ..engine.settings import texts
 from ..engine.thread import call
 from .handle import Single
@@ -19,6 +20,7 @@ from .handle import Single
 class Mergeable(Single):
     @property
     def branch(self) -> str | None:
+        """The git branch that holds its work, until that is merged or discarded."""
         work = self._state.work
         return work.branch if work else None
 
@@ -32,6 +34,7 @@ class Mergeable(Single):
 
         With `commit=False` they are merged into your working files, uncommitted work and all.
         """
+        commit = flag("commit", commit)
         chosen = None if paths is None else texts("paths", paths)
         return Merge(self, call(self._commands.merge(self.id, chosen, commit, self._origin)))
 
@@ -59,6 +62,8 @@ class Mergeable(Single):
 
 
 class Merge:
+    """What `merge()` did: its `commit` and `files`, to `undo()` or `reload()`."""
+
     def __init__(self, source: Mergeable, merged: Merged) -> None:
         self._source, self._merged = source, merged
         self.commit, self.files = merged.commit, list(merged.files)

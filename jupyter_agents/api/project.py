@@ -34,8 +34,9 @@ _opening = threading.RLock()
 
 
 class Project(Settings):
-    """Opening a folder again gives the same project, with the settings given applied.
+    """A folder with its settings, roles and record; by default, the repository around this one.
 
+    Opening a folder again gives the same project, with the settings given applied.
     Every setting can change while agents run, and None lifts a limit: model, helper_model,
     max_parallel=16, spend_limit=20.0, daily_limit=100.0, ask="risky", allow, deny, sandbox="auto",
     link, resume, on_request, base_url, api_key, client, cluster, mcp. docs/reference.md has all.
@@ -63,9 +64,9 @@ class Project(Settings):
             self.resume()
 
     @classmethod
-    def opened(cls, path: Folder) -> "Project":
-        """The project as it is, if it is open."""
-        return _open.get(engine_for(lookup.root_of(path))) or cls(path)
+    def opened(cls) -> "Project":
+        """The current folder's project, left as it is if it is open."""
+        return _open.get(engine_for(lookup.root_of(None))) or cls()
 
     @property
     def closed(self) -> bool:
@@ -85,12 +86,22 @@ class Project(Settings):
         self.engine.desk.responder = responder if change.new else None
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if not (name.startswith("_") or hasattr(type(self), name)):
+        if name == "resume":
+            raise AttributeError("resume() is a method. The setting is resume_on_open.")
+        if not (name.startswith("_") or self.has_trait(name) or hasattr(Settings, name)):
             raise AttributeError(unknown("setting", name, self.trait_names()))
         super().__setattr__(name, value)
 
+    def __dir__(self) -> list[str]:
+        """For Tab: the settings and what users call, without the machinery of traitlets."""
+        return sorted({*vars(Project), *self.trait_names(), "observe"} - {"opened"})
+
+    def _ipython_key_completions_(self) -> list[str]:
+        return list(dict.fromkeys(self.engine.record.column("name").values()))
+
     @property
     def path(self) -> Path:
+        """The project's folder."""
         return self.engine.root
 
     @with_keywords(spawning.OPTIONS)
@@ -199,10 +210,12 @@ class Project(Settings):
 
     @property
     def tasks(self) -> list[Task]:
+        """Every task in the record, oldest first."""
         return lookup.handles(self, self._all("task"))
 
     @property
     def runs(self) -> list[Run]:
+        """Every run in the record, oldest first."""
         return lookup.handles(self, self._all("run"))
 
     @property
@@ -213,6 +226,7 @@ class Project(Settings):
 
     @property
     def roles(self) -> Roles:
+        """The kinds of instance, to list, add and edit."""
         return Roles(self.engine)
 
     @property
@@ -231,10 +245,12 @@ class Project(Settings):
 
     @property
     def clashes(self) -> "pd.DataFrame":
+        """Pairs of instances with unmerged work on one file."""
         return self.instances.clashes
 
     @property
     def branches(self) -> "pd.DataFrame":
+        """The git branches, and who has each checked out."""
         from . import frames
 
         return frames.table(call(self.engine.commands.branches()), frames.BRANCHES)

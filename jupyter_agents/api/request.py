@@ -24,6 +24,7 @@ class Request:
 
     @property
     def instance(self) -> "Single":
+        """The instance or task that asks."""
         asker: Single = self._project[self._asker]
         return asker
 

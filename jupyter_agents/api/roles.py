@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 
 class Roles:
+    """The project's roles. It reads like a list, and takes a name as an index."""
+
     def __init__(self, engine: Engine) -> None:
         self._engine, self._files = engine, roles.Roles(engine.root)
 
@@ -65,6 +67,7 @@ class Roles:
         return self[name]
 
     def remove(self, name: str) -> None:
+        """Delete one of the project's own roles."""
         self._files.remove(name)
 
     @property

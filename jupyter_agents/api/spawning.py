@@ -2,7 +2,7 @@
 
 import hashlib
 import inspect
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
@@ -23,6 +23,7 @@ from ..engine.settings import positive
 from ..engine.thread import submit
 from ..workspace.cluster.options import checked_resources
 from ..workspace.kernels.data import fingerprint, send
+from ..workspace.versions.snapshot import relative_links
 from . import kernel
 from .handle import Handle
 from .run import as_tasks
@@ -81,8 +82,9 @@ def order(
     engine, path = project.engine, project.path
     if project.closed:
         raise Refused(f"This project was closed. Open it again: ja.Project({str(path)!r})")
-    if not path.is_dir():
-        raise Refused(f"The project's folder, {path}, is gone. Open it where it is now.")
+    engine.refuse_if_gone()
+    relative_links(path, project.link)  # a link that matches nothing is refused at the call
+    fresh = briefs.flag("fresh", fresh)
     limit = positive("spend_limit", spend_limit) or project.spend_limit
     if not all(brief.agent for brief in wanted):
         _ = engine.model  # missing credentials are refused at the call
@@ -108,7 +110,7 @@ def run_options(
         "max_agents": positive("max_agents", max_agents),
         "max_parallel": positive("max_parallel", max_parallel),
         "links": teams.check_links(links),
-        "start": bool(start),
+        "start": briefs.flag("start", start),
         "tiers": project.tiers,
     }
     if plan is not None:
@@ -172,6 +174,8 @@ def _vary(project: "Project", brief: Brief, changes: Json) -> Brief:
 
 def _ids(project: "Project", after: Any) -> tuple[str, ...]:
     items = [after] if isinstance(after, str | Handle) else after or ()
+    if not isinstance(items, Iterable):
+        raise TypeError(f"after= takes instances, or their names or ids; not {after!r}.")
     try:
         handles = [item if isinstance(item, Handle) else project[item] for item in items]
     except KeyError as error:

@@ -16,6 +16,7 @@ class Task(Conversing):
 
     @property
     def instances(self) -> Group:
+        """Those that the lead has started."""
         return Group.of(self.project, self._rows)
 
     @property

@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Sequence
+from numbers import Real
 from typing import TYPE_CHECKING
 
 from ..core.errors import NeedsYou
@@ -23,6 +24,8 @@ class Wait:
     """Run `look` on the engine's loop and `react` in the caller's thread, in turn."""
 
     def __init__(self, handle: "Handle", ids: Sequence[str], timeout: float | None) -> None:
+        if not isinstance(timeout, Real | None):
+            raise TypeError(f"timeout takes a number of seconds, or None; not {timeout!r}.")
         self._handle, self._project = handle, handle.project
         self._engine, self._ids = handle.project.engine, ids
         self._timeout = timeout
@@ -65,6 +68,10 @@ class Wait:
             prompt(Request(self._project, self._asks[0], by="input"))
         elif self._stuck:
             listed = "".join(f"\n- {headline(ask.summary, 200)}" for ask in self._asks[:10])
+            first = self._asks[0]
+            for note in self._engine.record.events([first.instance], kinds=["note"]):
+                if note.data.get("request") == first.id:  # on_request failed on it
+                    listed += f"\n{note.data['text']}"
             raise NeedsYou(
                 f"Nothing can go on until {counted(len(self._asks), 'request')} "
                 f"{'is' if len(self._asks) == 1 else 'are'} answered:{listed}\n"

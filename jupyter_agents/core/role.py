@@ -4,6 +4,8 @@ from msgspec import Struct
 
 
 class Role(Struct, frozen=True):
+    """A reusable kind of instance, for `spawn(role=...)`. `p.roles` has the project's."""
+
     name: str
     description: str = ""
     instructions: str = ""

@@ -39,8 +39,7 @@ def make_brief(
 ) -> Brief:
     if isolation not in (None, *ISOLATIONS):
         raise ValueError(unknown("isolation", isolation, ISOLATIONS))
-    if read_only not in (True, False):
-        raise TypeError(f"read_only takes True or False, not {read_only!r}.")
+    read_only = flag("read_only", read_only)
     if role is not None and not isinstance(role, Role):
         role = Roles(engine.root).get(required("role", role))
     read_only = bool(read_only or (role and role.read_only))
@@ -89,6 +88,13 @@ def required(name: str, value: Any) -> str:
             "Put long material in a file or in data=."
         )
     return encodable(value)
+
+
+def flag(name: str, value: Any) -> bool:
+    """A text such as "no" would count as true."""
+    if value not in (True, False):
+        raise TypeError(f"{name} takes True or False, not {value!r}.")
+    return bool(value)
 
 
 def optional(name: str, value: Any) -> str | None:

@@ -20,6 +20,13 @@ from .money.metering import parse_limit
 if TYPE_CHECKING:
     from .engine import Engine
 
+_RISKS = {
+    "network": "with the network",
+    "leave_sandbox": "outside the sandbox",
+    "unsandboxed": "with no sandbox",
+    "secret": "a secret file",
+}
+
 
 class Desk:
     def __init__(self, engine: "Engine") -> None:
@@ -104,7 +111,7 @@ class Desk:
             await on_own_thread(partial(responder, ask))
         except Exception as error:
             text = encodable(f"on_request raised {error!r}, so the request stays open.")
-            self._record.append(ask.instance, "note", {"text": text})
+            self._record.append(ask.instance, "note", {"text": text, "request": ask.id})
 
     def reflect(self, *ids: str | None) -> None:
         """An instance needs you while it has open requests, and a task while its instances do."""
@@ -174,7 +181,6 @@ def _likeness(ask: Ask) -> object:
 
 
 def _summary(action: Action) -> str:
-    needs = {"network": "with the network", "leave_sandbox": "outside the sandbox"}
-    extra = "".join(f" ({needs[risk]})" for risk in action.risks if risk in needs)
+    extra = "".join(f" ({_RISKS[risk]})" for risk in action.risks if risk in _RISKS)
     head = f"{action.tool}{extra}: {visible(action.subject)}"
     return f"{head}\n{visible(action.diff)}" if action.diff else head

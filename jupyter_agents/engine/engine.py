@@ -14,6 +14,7 @@ import msgspec
 
 from ..agent.mcp import Servers
 from ..agent.model import Model
+from ..agent.model.credentials import environment
 from ..core.errors import Error, Refused, unknown
 from ..core.state import State
 from ..core.status import Status
@@ -84,6 +85,7 @@ class Engine:
         self.endings = 0
         self._retired: list[Model | Servers] = []  # replaced, but perhaps still in use
         self._model: Model | None = None
+        self._model_source: list[object] = []
         self._ending: asyncio.Future[None] | None = None
         self._tidying: asyncio.Task[None] | None = None
         self._recovering = asyncio.Lock()
@@ -92,20 +94,25 @@ class Engine:
 
     @property
     def model(self) -> Model:
-        if self._model is None:
-            s = self.settings
-            self._model = Model(base_url=s.base_url, api_key=s.api_key, client=s.client)
+        """It follows the settings and the environment, so that a corrected key takes effect."""
+        s = self.settings
+        source = [s.base_url, s.api_key, s.client, *environment()]
+        if self._model is None or source != self._model_source:
+            model = Model(base_url=s.base_url, api_key=s.api_key, client=s.client)
+            self._retired += filter(None, [self._model])
+            self._model, self._model_source = model, source
         return self._model
 
     @property
     def denied(self) -> tuple[str, ...]:
         return (*self.settings.deny, *self._shared_deny)
 
+    def refuse_if_gone(self) -> None:
+        if not self.root.is_dir():
+            raise Refused(f"The project's folder, {self.root}, is gone. Open it where it is now.")
+
     def _on_setting(self, change: Any) -> None:
-        if change.name in ("base_url", "api_key", "client") and self._model:
-            self._retired.append(self._model)
-            self._model = None
-        elif change.name == "mcp":
+        if change.name == "mcp":
             self._retired.append(self.servers)
             self.servers = Servers(self.root, change.new)
         elif change.name == "max_parallel":

@@ -58,7 +58,7 @@ class Places:
         self._problem = self._problem or asyncio.ensure_future(asyncio.to_thread(sandbox_problem))
         problem = await asyncio.shield(self._problem)
         if problem and self._engine.settings.sandbox is True:
-            raise Refused(f"sandbox=True, but {problem}")
+            raise Refused(f"sandbox=True needs a sandbox. {problem}")
         return problem is None
 
     async def _choose(self, brief: Brief) -> tuple[Maker, bool]:

@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -23,6 +24,7 @@ STORED = (
     *("ask", "resume_on_open"),
 )
 _LIMITS = ("max_parallel", "spend_limit", "daily_limit", "token_limit", "max_turns", "time_limit")
+_TRAIT = re.compile(r"The '(\w+)' trait of an? \w+ instance expected")
 
 
 class BadSetting(t.TraitError, ValueError):
@@ -92,7 +94,7 @@ class Settings(t.HasTraits):
         try:
             super().__setattr__(name, value)
         except t.TraitError as error:
-            raise BadSetting(str(error)) from None
+            raise BadSetting(_TRAIT.sub(r"\1 takes", str(error))) from None
 
     def apply(self, changes: Mapping[str, Any]) -> None:
         """Make all of the changes, or none."""
@@ -128,6 +130,13 @@ class Settings(t.HasTraits):
         if proposal.value is not None:
             check_client(proposal.value)
         return proposal.value
+
+    @t.validate("client")
+    def _check_client(self, proposal: Any) -> Any:
+        client = proposal.value
+        if client is not None and not (hasattr(client, "post") and hasattr(client, "messages")):
+            raise TypeError("client must be one of the anthropic package's clients.")
+        return client
 
     @t.validate("tiers")
     def _check_tiers(self, proposal: Any) -> Any:

@@ -8,6 +8,7 @@ from pathlib import Path
 import platformdirs
 from filelock import FileLock
 
+from ..core.errors import RecordError
 from .files import write_whole
 
 _ATTRIBUTE = "user.jupyter-agents"
@@ -27,8 +28,14 @@ def known_projects() -> dict[str, Path]:
 def project_home(root: Path) -> Path:
     """The private folder for the project at `root`, made if need be. Its name is the id."""
     projects = user_home() / "projects"
-    projects.parent.mkdir(0o700, parents=True, exist_ok=True)
-    projects.mkdir(0o700, exist_ok=True)
+    try:
+        projects.parent.mkdir(0o700, parents=True, exist_ok=True)
+        projects.mkdir(0o700, exist_ok=True)
+    except OSError as error:
+        raise RecordError(
+            f"Cannot keep records in {projects.parent}: {error.strerror}. "
+            "Set JUPYTER_AGENTS_HOME to a folder that you can write."
+        ) from None
     with FileLock(projects / "lock"):
         known = known_projects()
         id = _recognise(root, known) or secrets.token_hex(6)

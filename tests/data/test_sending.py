@@ -11,7 +11,7 @@ from jupyter_agents.workspace.kernels.data import send
 IN_A_KERNEL = """
 import dataclasses, enum, os, pathlib, sys
 import pandas as pd
-from jupyter_agents.workspace.data import send
+from jupyter_agents.workspace.kernels.data import send
 exec(compile('''
 class Colour(enum.Enum):
     RED = 1

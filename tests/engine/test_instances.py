@@ -263,6 +263,8 @@ def test_instances_can_be_found_again_and_deleted(project, model, repo):
         ("Job", {"isolation": "work-tree"}, ValueError, "worktree"),
         ("Job", {"role": "nobody"}, ValueError, "nobody"),
         ("Job", {"after": "nobody"}, ValueError, "nobody"),
+        ("Job", {"after": 3}, TypeError, "after= takes"),
+        ("Job", {"fresh": "no"}, TypeError, "True or False"),
         ("Job", {"team": "nobody"}, ValueError, "p.team"),
         ("Job", {"spend_limit": -1}, ValueError, "above 0"),
     ],
@@ -279,3 +281,44 @@ def test_a_follow_up_does_not_leave_an_old_value_unquestioned(project, model):
     model.on("Count", [one, "One.", "Two.", two, "Two."])
     job = project.spawn("Count", returns=int, read_only=True)
     assert job.value == 1 and job.send("Count again").value == 2
+
+
+def test_bad_arguments_to_a_handle_change_nothing(project, model, repo):
+    model.on("Job", [write_file("a.py", "A = 2\n")])
+    job = project.spawn("Job").wait()
+    for mistake, words in [
+        (lambda: job.merge(commit="no"), "commit takes True or False"),
+        (lambda: job.wait("3"), "number of seconds"),
+        (lambda: job.switch(3), "must be a string"),
+    ]:
+        with pytest.raises(TypeError, match=words):
+            mistake()
+    project.link = "missing.csv"
+    with pytest.raises(ValueError, match="matches nothing"):
+        project.spawn("Other")
+    assert list(project.instances) == list(ja.Group(job)) and job.status == "done"
+
+
+def test_a_folder_that_is_gone_is_named_as_the_cause(project, model, repo):
+    model.on("Job", [write_file("a.py", "A = 2\n")])
+    job = project.spawn("Job").wait()
+    away = repo.rename(repo.with_name("away"))
+    for attempt in (job.merge, job.diff, lambda: job.send("More")):
+        with pytest.raises(ja.Refused, match=r"folder.*is gone"):
+            attempt()
+    away.rename(repo)
+    assert job.merge().files == ["a.py"]
+
+
+def test_a_branch_is_free_as_soon_as_its_instance_is_merged(project, model, repo):
+    model.on("Job", [write_file("a.py", "A = 2\n")])
+    project.spawn("Job").wait().switch("fix/a", create=True).merge()
+    project.switch("fix/a")
+    assert git(repo, "branch", "--show-current") == "fix/a"
+
+
+def test_public_names_have_help_and_tab_offers_no_machinery(project):
+    project.spawn("Job", name="mine").wait()
+    assert all(getattr(ja, name).__doc__ for name in ja.__all__)
+    assert {"spawn", "max_parallel"} <= set(dir(project)) and "trait_names" not in dir(project)
+    assert project._ipython_key_completions_() == ["mine"]

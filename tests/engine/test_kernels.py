@@ -1,6 +1,8 @@
 """Real kernels that are restarted, killed, interrupted and used side by side."""
 
 import os
+import subprocess
+import sys
 import threading
 
 import psutil
@@ -117,3 +119,13 @@ def test_one_whose_branch_is_gone_stays_stopped(project, model, repo, capsys):
     with ja.Project(repo, resume=True, **model.settings):
         assert job.status == "interrupted" and job.branch in job.error
     assert "Not resumed" in capsys.readouterr().out
+
+
+def test_a_script_that_ends_at_once_leaves_its_work_interrupted_and_says_nothing(
+    project, model, repo
+):
+    model.on("Job", [Turn("Never.", hold=threading.Event())])
+    code = f"import jupyter_agents as ja; ja.Project(**{model.settings!r}).spawn('Job')"
+    done = subprocess.run([sys.executable, "-c", code], cwd=repo, capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert project.instances[0].status == "interrupted"

@@ -94,3 +94,14 @@ def test_a_fatal_error_stops_the_whole_map(project, model):
 def test_without_credentials_nothing_starts(repo):
     with ja.Project(repo) as project, pytest.raises(ja.Refused, match="base_url"):
         project.spawn("Job")
+
+
+def test_a_corrected_environment_takes_effect_on_retry(repo, model, monkeypatch):
+    with ScriptedModel() as wrong, ja.Project(repo) as project:
+        wrong.on("Job", [Turn("", faults=[401] * 9)])
+        monkeypatch.setenv("ANTHROPIC_API_KEY", model.api_key)
+        monkeypatch.setenv("ANTHROPIC_BASE_URL", wrong.url)
+        job = project.spawn("Job", read_only=True).wait()
+        assert job.status == "failed"
+        monkeypatch.setenv("ANTHROPIC_BASE_URL", model.url)
+        assert job.retry().wait().status == "done"

@@ -103,7 +103,7 @@ def test_on_request_answers_unattended_runs(project, model):
 def test_a_broken_on_request_leaves_the_request_open(project, model):
     model.on("Job", [run_command("true")])
     project.on_request = lambda request: 1 / 0
-    with pytest.raises(ja.NeedsYou):
+    with pytest.raises(ja.NeedsYou, match="ZeroDivisionError"):
         project.spawn("Job").wait()
 
 
@@ -129,7 +129,27 @@ def test_settings_are_validated_and_shared_by_both_openings(project, repo):
         project.max_parallel = -1
     with pytest.raises(AttributeError, match="max_parallel"):
         project.max_paralel = 2
+    with pytest.raises(AttributeError, match="resume_on_open"):
+        project.resume = True
+    with pytest.raises(ValueError, match="max_parallel takes an int"):
+        project.max_parallel = "4"
+    with pytest.raises(TypeError, match="anthropic package"):
+        project.client = "bedrock"
+    with pytest.raises(ValueError, match="read_file"):
+        project.deny = ["read(private/**)"]
     assert (project.max_parallel, project.spend_limit) == (3, 20)
+
+
+def test_settings_given_in_a_subfolder_hold_for_the_magics(repo, monkeypatch):
+    monkeypatch.chdir(repo / "docs")
+    with ja.Project(spend_limit=1) as p:
+        assert p.path == repo and ja.project() is p
+
+
+def test_a_home_that_cannot_be_written_is_named(repo, monkeypatch):
+    monkeypatch.setenv("JUPYTER_AGENTS_HOME", str(repo / "a.py"))
+    with pytest.raises(ja.Error, match="JUPYTER_AGENTS_HOME"):
+        ja.Project(repo)
 
 
 def test_the_home_folder_is_not_taken_unless_named(tmp_path, monkeypatch):

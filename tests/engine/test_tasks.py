@@ -128,7 +128,7 @@ def test_edits_merges_and_model_written_checks_ask(project, model, repo):
             assert task.status == "needs_you"
             asked.append(needs.requests[0].summary)
             task.requests[0].approve()
-    assert [summary.split(":")[0] for summary in asked] == [
+    assert [summary.split()[0].rstrip(":") for summary in asked] == [
         "write_file",
         "run_command",
         "merge_agent_instance",

@@ -106,11 +106,6 @@ def test_a_given_client_survives_broken_streams(server, caller, kind):
     assert finish({"client": client}, caller).content == text("Whole.")
 
 
-def test_what_is_no_client_is_refused():
-    with pytest.raises(TypeError, match="anthropic"):
-        Model(client="bedrock")
-
-
 def test_no_credentials_is_an_error_that_names_the_ways_out():
     with pytest.raises(Refused, match=r"ANTHROPIC_API_KEY.*base_url=.*client="):
         Model()

@@ -114,7 +114,7 @@ def test_an_edit_is_shown_before_it_happens(start, repo):
             caller.edit_file(path="a.py", old="1", new="2")
         (action,) = caller.actions
         assert (action.kind, action.subject, action.risks) == ("edit", "a.py", risks)
-        assert action.diff == "--- a/a.py\n+++ b/a.py\n@@ -1,1 +1,1 @@\n-A = 1\n+A = 2\n"
+        assert action.diff == "--- a/a.py\n+++ b/a.py\n@@ -1 +1 @@\n-A = 1\n+A = 2\n"
         assert (caller.root / "a.py").read_text() == "A = 1\n"
 
 

@@ -1,5 +1,6 @@
 import asyncio
 import json
+import os
 import re
 import shlex
 import sys
@@ -7,7 +8,10 @@ import sys
 import mcp_server
 import psutil
 import pytest
+from kernels import kernel_in
 from repos import write
+from scripts import until
+from shells import marked
 from tool_calls import Caller, deny
 
 import jupyter_agents as ja
@@ -166,7 +170,7 @@ def test_bad_settings_and_a_missing_extra(user, repo, monkeypatch):
     with pytest.raises(TypeError, match="takes a dict"):
         Servers(repo, ["git"])
     monkeypatch.setattr(module, "_installed", lambda: False)
-    with pytest.raises(Refused, match=r"jupyter-agents\[mcp\]"):
+    with pytest.raises(Refused, match="pip install 'mcp"):
         Servers(repo, {"odd": ODD})
     name_in_project(repo, odd=ODD)
     assert user.open(repo) == [] and "pip install" in user.servers.problems[0]
@@ -190,3 +194,14 @@ def test_through_a_project(repo, model):
         assert project.spawn("Echo", read_only=True).wait().report == '{"a": 1}'
     start, use = asked
     assert mcp_server.__file__ in start and '{"a": 1}' in use
+
+
+def test_a_server_that_ignores_the_end_of_its_input_ends_with_a_killed_kernel(repo, model):
+    mark = str(os.getpid() + 70_000)
+    stubborn = f"{shlex.join([sys.executable, mcp_server.__file__])}; exec sleep {mark}"
+    settings = {"mcp": {"odd": {"command": "sh", "args": ["-c", stubborn]}}, **model.settings}
+    with kernel_in(repo, settings) as kernel:
+        kernel.run("p.spawn('Look', read_only=True).wait().status")
+        started = marked(stubborn)
+        kernel.kill()
+        assert started and until(lambda: not marked(stubborn) and not marked(mark))

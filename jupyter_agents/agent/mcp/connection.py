@@ -21,6 +21,7 @@ from mcp.types import CONNECTION_CLOSED
 
 from ...core.errors import ToolError
 from ...core.text import Json, headline
+from ...workspace.commands.process import kept
 from .config import Server
 
 START_SECONDS = 60.0
@@ -137,12 +138,9 @@ async def _client(server: Server, root: Path, log: TextIO) -> AsyncIterator[mcp.
         if server.command:
             # A server that was installed beside the kernel is found, activated or not.
             path = os.pathsep.join([os.path.dirname(sys.executable), *os.get_exec_path()])
-            parameters = mcp.StdioServerParameters(
-                command=server.command,
-                args=list(server.args),
-                env={"PATH": path} | server.env,
-                cwd=root,
-            )
+            command, *args = kept([server.command, *server.args], root)
+            env = {"PATH": path} | server.env
+            parameters = mcp.StdioServerParameters(command=command, args=args, env=env)
             transport = stdio_client(parameters, log)
         elif server.type == "sse":
             transport = sse_client(

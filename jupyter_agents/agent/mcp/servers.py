@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 Permit = Callable[[Action], Awaitable[None]]
 
-_MISSING = "MCP servers need an extra. Install it with: pip install 'jupyter-agents[mcp]'"
+_MISSING = "MCP servers need the mcp extra. Install it with: pip install 'mcp>=2'"
 _REACH = "It runs outside the sandbox, with your rights, and sees your own files."
 _MAX_NAME = 64
 

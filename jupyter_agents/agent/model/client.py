@@ -30,12 +30,10 @@ class Model:
     def __init__(
         self, *, base_url: str | None = None, api_key: str | None = None, client: Any = None
     ) -> None:
-        if client is None:
-            self._access = find_access(base_url, api_key)
-        elif hasattr(client, "post") and hasattr(client, "messages"):
-            self._access = Access(str(client.base_url), None)
-        else:
-            raise TypeError("client must be one of the anthropic package's clients.")
+        given = client is not None
+        self._access = (
+            Access(str(client.base_url), None) if given else find_access(base_url, api_key)
+        )
         self.scripted = self._access.scripted
         self._client = client
         self._transport: Transport | None = None

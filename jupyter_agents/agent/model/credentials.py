@@ -54,6 +54,11 @@ def find_access(base_url: str | None, api_key: str | None) -> Access:
     raise Refused(_MISSING)
 
 
+def environment() -> list[str | None]:
+    """The variables that `find_access` goes by."""
+    return [os.environ.get(name) for name in ("ANTHROPIC_BASE_URL", *_VARIABLES)]
+
+
 def secrets_of(*holders: object) -> list[str]:
     """The keys that an error's text must not repeat."""
     names = ("key", "api_key", "auth_token", "access_token", "aws_secret_key", "aws_session_token")

@@ -125,6 +125,8 @@ def _splice(body: bytes, spans: list[_Span]) -> bytes:
 
 
 def _nearest(text: bytes, old: bytes) -> str:
+    if b"\r" in text and b"\n" not in text and b"\n" in old:
+        return "Its lines end in a carriage return alone. Edit within one line at a time."
     lines, wanted = text.split(b"\n"), old.split(b"\n")
     anchor = max(wanted, key=lambda line: len(line.strip()))
     words = set(re.findall(rb"\w+", anchor[:200]))

@@ -92,6 +92,7 @@ class Merging(Reviewing, Discarding):
         return state, state.work
 
     async def _mergeable(self, id: str, paths: Sequence[str] | None = None) -> State:
+        self._engine.refuse_if_gone()
         state = self._at_rest(id, "merge")
         if state.kind == "task":
             raise Refused(
@@ -150,12 +151,13 @@ class Merging(Reviewing, Discarding):
             await uninterrupted(self._undo(self._at_rest(id, "undo"), named))
 
     async def _undo(self, state: State, wanted: Merged | None) -> None:
+        self._engine.refuse_if_gone()
         if state.kind == "instance" and state.work and state.work.isolation == "shared":
             await self._discard(state)
             return
         found = [merged for merged in state.merges if not wanted or merged == wanted]
         if not found:
-            raise Refused(f"{state.label} has no such merge to undo. Was it undone already?")
+            raise Refused(f"{state.label} has no such merge: it was never made, or is undone.")
         self._refuse_unsaved(found[-1].files)
         await self._engine.folder.undo(found[-1])
         await self._unmerge(state, [merged for merged in state.merges if merged is not found[-1]])

@@ -22,6 +22,8 @@ class Reviewing(Base):
 
     async def _to_show(self, ids: Sequence[str]) -> list[Work]:
         """Finished work is saved first, so that a merge brings all that the user has seen."""
+        if any(work.managed and not work.why for work in works_of(self._record, ids)):
+            self._engine.refuse_if_gone()  # its versions are in the repository
         async with self._exclusive:
             saved = await self._take_hand_edits(family(self._record, ids))
         return [

@@ -123,6 +123,7 @@ class Steering(Base):
     async def _make_ready(self, state: State) -> None:
         """Refuse, unless the agent can go on here."""
         engine, brief = self._engine, self._record.brief(state.id)
+        engine.refuse_if_gone()
         if not brief.agent:
             await asyncio.to_thread(lambda: engine.model)
         if brief.functions and state.id not in engine.kits:

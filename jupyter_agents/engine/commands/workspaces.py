@@ -3,6 +3,7 @@
 from ...core.errors import Refused
 from ...core.text import Json
 from ...workspace.base import Completed
+from ..briefs import flag, required
 from .discarding import Discarding
 
 
@@ -34,6 +35,8 @@ class Workspaces(Discarding):
 
     async def switch(self, branch: str, create: bool = False, id: str | None = None) -> None:
         """In an instance's workspace or, for one that works in it, the project's own checkout."""
+        branch, create = required("branch", branch), flag("create", create)
+        await self._engine.folder.close()  # a workspace that is being freed still holds its branch
         async with self._exclusive:
             work = id and self._at_rest(id, "switch the branch of").work
             if work and work.managed:

@@ -15,7 +15,7 @@ Resources = Mapping[str, float]
 def check_client(value: Any) -> None:
     distributed = sys.modules.get("distributed")
     if not (distributed and isinstance(value, distributed.Client)):
-        install = "" if find_spec("distributed") else " pip install 'jupyter-agents[dask]' has it."
+        install = "" if find_spec("distributed") else " `pip install distributed` has it."
         raise TypeError(
             f"cluster takes a dask.distributed Client, not {type(value).__name__}. "
             f"Give it Client(address) or Client(cluster).{install}"

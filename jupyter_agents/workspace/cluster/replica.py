@@ -41,7 +41,7 @@ class Replica:
     async def order(self, order: Order) -> Needs:
         self._order, self._depot = order, self._depot_for(order.prefix)
         if order.sandbox is True and (problem := await asyncio.to_thread(sandbox_problem)):
-            raise Refused(f"sandbox=True, but {problem}")
+            raise Refused(f"sandbox=True needs a sandbox. {problem}")
         return await asyncio.to_thread(self._depot.needs, order)
 
     async def add_tree(self, since: str | None, parcel: Parcel) -> None:

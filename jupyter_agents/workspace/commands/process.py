@@ -17,6 +17,11 @@ _ERRORS_KEPT = 4000
 Streams = Literal["none", "output", "pipes"]  # output: stdout and stderr together, and no stdin
 
 
+def kept(argv: Sequence[str], folder: Path) -> list[str]:
+    """The command line that runs a program in a folder, and ends it when this process ends."""
+    return [sys.executable, "-I", "-S", _KEEPER, str(os.getpid()), str(folder), *argv]
+
+
 class _Protocol(SubprocessStreamProtocol):
     """Tells of the exit at once, where asyncio would wait until the output has been read."""
 
@@ -54,7 +59,7 @@ class Process:
         async def create() -> Process:
             transport, protocol = await asyncio.get_running_loop().subprocess_exec(
                 lambda: _Protocol(_LONGEST_LINE if streams == "pipes" else 2**18),
-                *(sys.executable, "-I", "-S", _KEEPER, str(os.getpid()), str(folder), *argv),
+                *kept(argv, folder),
                 stdin=PIPE if streams == "pipes" else DEVNULL,
                 stdout=DEVNULL if streams == "none" else PIPE,
                 stderr=STDOUT if streams == "output" else PIPE,

@@ -56,13 +56,21 @@ class Git:
     def __call__(self, *arguments: str, input: bytes = b"", ok: Sequence[int] = (0,)) -> bytes:
         deadline = time.monotonic() + LOCK_PATIENCE
         while True:
-            code, output, errors = self._run(arguments, input)
+            code, output, errors = _finish(self._start(arguments), arguments[0], input)
             if code in ok:
                 return output
-            reason = errors.decode(errors="replace").strip()
-            if ".lock': File exists" not in reason or time.monotonic() > deadline:
-                raise GitError(f"git: {reason or f'{arguments[0]} ended with code {code}'}")
+            if b".lock': File exists" not in errors or time.monotonic() > deadline:
+                raise _failure(arguments[0], code, errors)
             time.sleep(0.02)
+
+    def together(self, *commands: Sequence[str]) -> list[bytes]:
+        """What each prints. They run side by side, so they must only read."""
+        running = [(self._start(command), command[0]) for command in commands]
+        ended = [(verb, *_finish(process, verb, b"")) for process, verb in running]
+        for verb, code, _, errors in ended:
+            if code:
+                raise _failure(verb, code, errors)
+        return [output for _, _, output, _ in ended]
 
     def text(self, *arguments: str, ok: Sequence[int] = (0,)) -> str:
         return os.fsdecode(self(*arguments, ok=ok)).removesuffix("\n")
@@ -89,7 +97,7 @@ class Git:
             if command
         }
 
-    def _run(self, arguments: Sequence[str], input: bytes) -> tuple[int, bytes, bytes]:
+    def _start(self, arguments: Sequence[str]) -> Any:
         import git  # GitPython cannot be imported where git is missing
 
         command = ["git", "-C", str(self._folder), *(p for s in _INERT for p in ("-c", s))]
@@ -100,16 +108,24 @@ class Git:
             command = ["env", *(f"-u{name}" for name in stray), *command]
         runner: Any = git.Git()
         # In its own session, git outlives an interrupt or a kill, and so leaves no lock behind.
-        started = runner.execute(
+        return runner.execute(
             [*command, *self._options, *arguments],
             istream=subprocess.PIPE,
             as_process=True,
             env=environment,
             start_new_session=True,
         )
-        try:
-            output, errors = started.proc.communicate(input, TIMEOUT)
-        except subprocess.TimeoutExpired:
-            os.killpg(started.proc.pid, signal.SIGTERM)
-            raise GitError(f"git {arguments[0]} took more than {TIMEOUT} seconds.") from None
-        return started.proc.returncode, output, errors
+
+
+def _finish(started: Any, verb: str, input: bytes) -> tuple[int, bytes, bytes]:
+    try:
+        output, errors = started.proc.communicate(input, TIMEOUT)
+    except subprocess.TimeoutExpired:
+        os.killpg(started.proc.pid, signal.SIGTERM)
+        raise GitError(f"git {verb} took more than {TIMEOUT} seconds.") from None
+    return started.proc.returncode, output, errors
+
+
+def _failure(verb: str, code: int, errors: bytes) -> GitError:
+    reason = errors.decode(errors="replace").strip()
+    return GitError(f"git: {reason or f'{verb} ended with code {code}'}")

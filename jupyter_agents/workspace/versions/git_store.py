@@ -5,7 +5,6 @@ import os
 import re
 import tempfile
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -16,13 +15,15 @@ from .git import Git, joined, split
 from .objects import SUBMODULE, Edits, Entry, Objects
 from .store import Site, Store, Survey, climbs_out, sweep
 
-# How rows of the index begin.
+_INDEX = ("ls-files", "-z", "-v", "--stage")
+# How its rows begin.
 _SUBMODULES, _LINKS = f". {SUBMODULE}", f". {disk.LINK}"
 _UNWATCHED = "[Sa-z] 1[02]"  # --skip-worktree and --assume-unchanged
 
 
 def _paths(index: bytes, start: str) -> list[str]:
-    return list(map(os.fsdecode, re.findall(rb"\x00%s[^\t]+\t([^\0]+)" % start.encode(), index)))
+    rows = re.findall(rb"\x00%s[^\t]+\t([^\0]+)" % start.encode(), b"\0" + index)
+    return list(map(os.fsdecode, rows))
 
 
 class GitStore(Store):
@@ -46,10 +47,11 @@ class GitStore(Store):
     def survey(self) -> Survey:
         self._filters = self.git.filters()
         options = ("-z", "--branch", "--no-ahead-behind", "--no-renames", "--ignore-submodules=all")
-        with ThreadPoolExecutor(1) as beside:  # only this listing has the empty folders
-            others = beside.submit(self.git, "ls-files", "-zo", "--directory", "--exclude-standard")
-            found = self.git("status", "--porcelain=v2", "-uall", "--ignored=matching", *options)
-            index = self._index(self.git)
+        found, index, others = self.git.together(
+            ("status", "--porcelain=v2", "-uall", "--ignored=matching", *options),
+            _INDEX,
+            ("ls-files", "-zo", "--directory", "--exclude-standard"),  # it has the empty folders
+        )
         head, *lines = split(found)
         changed, foreign = list(self._overlooked(index)), _paths(index, _SUBMODULES)
         for line in lines:
@@ -57,7 +59,7 @@ class GitStore(Store):
                 path = line.split(" ", {"1": 8, "u": 10}.get(line[0], 1))[-1]
                 is_foreign = line[0] == "!" or path.endswith("/")
                 (foreign if is_foreign else changed).append(path.rstrip("/"))
-        folders = [path[:-1] for path in split(others.result()) if path.endswith("/")]
+        folders = [path[:-1] for path in split(others) if path.endswith("/")]
         return Survey(head.removeprefix("# branch.oid "), changed, foreign, folders)
 
     def hash(self, folder: Path, paths: Collection[str], like: str | None) -> Edits:
@@ -115,8 +117,9 @@ class GitStore(Store):
         # Neither command enters another repository, whose configuration could run code.
         git = self._at(site, storing=True)
         options = ("-z", "--name-only", "--no-renames", "--ignore-submodules=all")
-        paths = split(git("diff-index", *options, version, "--") + git("ls-files", "-z", "-o"))
-        return {path.rstrip("/") for path in paths} | set(_paths(self._index(git), _SUBMODULES))
+        commands = ("diff-index", *options, version, "--"), ("ls-files", "-z", "-o"), _INDEX
+        changed, new, index = git.together(*commands)
+        return {path.rstrip("/") for path in split(changed + new)} | {*_paths(index, _SUBMODULES)}
 
     def ignored(self, folder: Path, paths: Collection[str]) -> set[str]:
         if not paths:
@@ -147,9 +150,6 @@ class GitStore(Store):
         """Those of the paths that the user's sparse checkout keeps off the disk."""
         rows = split(self.git("ls-files", "-z", "-t")) if paths else []
         return {row[2:] for row in rows if row[0] == "S"}.intersection(paths)
-
-    def _index(self, git: Git) -> bytes:
-        return b"\0" + git("ls-files", "-z", "-v", "--stage")
 
     def _overlooked(self, index: bytes) -> Iterator[str]:
         """Files that `git status` passes over, and that a checkout may not give as they are."""
