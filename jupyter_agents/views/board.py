@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from ..engine.engine import Engine
 from . import static
 from .output import Output
+from .rows import oldest_requests
 from .sections import Board
 from .text import describe
 
@@ -14,7 +15,8 @@ if TYPE_CHECKING:
 
 def display(engine: Engine) -> None:
     def text() -> str:
-        return describe(engine.record.select(parent=None)[::-1], engine.record.requests())
+        record = engine.record
+        return describe(record.select(parent=None)[::-1], oldest_requests(record, None)[0])
 
     Output(engine, Board(), static.board, text).show()
 

@@ -7,6 +7,7 @@ from ..engine.engine import Engine
 from . import reach, static
 from .output import Output, has_live_front_end
 from .queries import Agent, Group, Query
+from .rows import oldest_requests
 from .text import describe
 
 if TYPE_CHECKING:
@@ -15,9 +16,7 @@ if TYPE_CHECKING:
 
 def display(engine: Engine, ids: Sequence[str], *, group: bool) -> None:
     def text() -> str:
-        wanted = set(ids)
-        asks = [ask for ask in engine.record.requests() if ask.instance in wanted]
-        return describe(engine.record.select(id=ids), asks)
+        return describe(engine.record.select(id=ids), oldest_requests(engine.record, ids)[0])
 
     Output(engine, _query(engine, ids, group), static.group if group else static.agent, text).show()
     reach.note_shown(engine, ids, live=has_live_front_end())

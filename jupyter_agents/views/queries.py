@@ -13,13 +13,12 @@ from ..core.text import Json, clip
 from ..store.database import encode
 from ..store.record import Record
 from .plan import graph
-from .rows import AWAITS_REVIEW, members_of, requests_of, row, sibling_rows, total_cost
+from .rows import AMONG, AWAITS_REVIEW, members_of, requests_of, row, sibling_rows, total_cost
 
 REPORT_SHOWN = 20_000
 FILES_SHOWN = 200
 ROWS_SHOWN = 16
 PACE_SECONDS = 120
-_AMONG = "IN (SELECT value FROM json_each(?))"
 # In a long group, the rows that are shown first.
 _URGENCY = {Status.NEEDS_YOU: 0, Status.FAILED: 1, Status.INTERRUPTED: 2, Status.RUNNING: 3}
 
@@ -102,7 +101,7 @@ class Group(Listed, frozen=True):
         ((cost, unpriced, started, ended, scripted, reviewable),) = record.query(
             "SELECT total(cost), count(*) - count(cost), min(started), max(ended), max(scripted), "
             f"count(*) FILTER (WHERE {AWAITS_REVIEW}) "
-            f"FROM instances WHERE id {_AMONG}",
+            f"FROM instances WHERE id {AMONG}",
             [encode(ids)],
         )
         return {
@@ -143,7 +142,7 @@ def _children(record: Record, state: State, children: Sequence[State]) -> list[J
 def _pace(record: Record, ids: Sequence[str]) -> Json:
     """How many have ended lately. Rows that a re-run cell reused ended before the rest began."""
     ((since, finished),) = record.query(
-        f"WITH members AS MATERIALIZED (SELECT created, ended FROM instances WHERE id {_AMONG}), "
+        f"WITH members AS MATERIALIZED (SELECT created, ended FROM instances WHERE id {AMONG}), "
         "start(at) AS (SELECT max(max(created), max(ended) - ?) FROM members) "
         "SELECT at, (SELECT count(*) FROM members WHERE ended > at) FROM start",
         [encode(ids), PACE_SECONDS],

@@ -10,10 +10,12 @@ from ..core.filters import pr_state
 from ..core.requests import Ask
 from ..core.state import State
 from ..core.text import Json, headline
+from ..store.database import encode
 from ..store.record import Record
 from .words import is_named, labels
 
 REQUESTS_SHOWN = 20
+AMONG = "IN (SELECT value FROM json_each(?))"
 # SQL for an agent with finished work that is neither merged nor discarded.
 AWAITS_REVIEW = """(status IN ('done', 'needs_review') AND json_array_length(work, '$.files') > 0
     AND json_extract(work, '$.isolation') != 'shared')"""
@@ -69,15 +71,23 @@ def _naming(state: State, label: str) -> Json:
 
 
 def requests_of(record: Record, ids: Collection[str] | None) -> Json:
-    """The oldest open requests of these agents and of their instances; None means everyone's."""
-    asks = record.requests()
-    if asks and ids is not None:
-        wanted = set(ids)
-        parents = record.column("parent", id=[ask.instance for ask in asks])
-        asks = [ask for ask in asks if wanted & {ask.instance, parents.get(ask.instance)}]
-    shown = asks[:REQUESTS_SHOWN]
+    shown, waiting = oldest_requests(record, ids)
     names = record.column("name", id=[ask.instance for ask in shown])
-    return {"requests": [_request(ask, names[ask.instance]) for ask in shown], "waiting": len(asks)}
+    return {"requests": [_request(ask, names[ask.instance]) for ask in shown], "waiting": waiting}
+
+
+def oldest_requests(record: Record, ids: Collection[str] | None) -> tuple[list[Ask], int]:
+    """Open ones of these agents and their instances (None: everyone), and how many there are.
+
+    Only these are read: each can hold a diff, and every card asks whenever its agent moves.
+    """
+    whose = f"AND instance IN (SELECT id FROM instances WHERE id {AMONG} OR parent {AMONG})"
+    rows = record.query(
+        f"SELECT rowid, id FROM requests WHERE answer IS NULL {'' if ids is None else whose}",
+        [] if ids is None else [encode(list(ids))] * 2,
+    )
+    shown = (record.request(id) for _, id in sorted(rows)[:REQUESTS_SHOWN])
+    return [ask for ask in shown if ask and not ask.answer], len(rows)
 
 
 def _request(ask: Ask, name: str) -> Json:

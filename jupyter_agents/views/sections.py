@@ -10,7 +10,7 @@ from ..core.text import Json
 from ..store.database import encode
 from ..store.record import Record
 from .queries import Query
-from .rows import AWAITS_REVIEW, members_of, requests_of, row, sibling_rows, total_cost
+from .rows import AMONG, AWAITS_REVIEW, members_of, requests_of, row, sibling_rows, total_cost
 
 SECTIONS = ("needs_you", "running", "done")
 _MENUS = ("status", "team", "pr", "role", "agent")
@@ -58,9 +58,10 @@ class Board(Query, frozen=True):
             return None
         if wrong := self.filters.keys() - _MENUS:
             raise ValueError(unknown("filter", wrong.pop(), _MENUS))
-        words = self.search.casefold().split()
-        states = [s for s in where(record.select(), self.filters) if _mentions(s, words)]
-        return {state.id for state in states} | {state.parent for state in states if state.parent}
+        found = _mentioning(record, self.search.casefold().split())
+        if self.filters:
+            found = {s.id: s.parent for s in where(record.select(), self.filters) if s.id in found}
+        return {*found, *filter(None, found.values())}
 
 
 class Alerts(Query, frozen=True):
@@ -70,8 +71,8 @@ class Alerts(Query, frozen=True):
         )
         jobs = record.query(
             "SELECT batch, count(*), min(name), min(id), min(created) FROM instances "
-            "WHERE parent IS NULL AND batch IN (SELECT batch FROM instances WHERE status IN "
-            "(SELECT value FROM json_each(?))) GROUP BY batch",
+            "WHERE parent IS NULL AND batch IN (SELECT batch FROM instances WHERE "
+            f"status {AMONG}) GROUP BY batch",
             [encode(list(ACTIVE))],
         )
         ((written,),) = record.query(
@@ -89,11 +90,17 @@ class Alerts(Query, frozen=True):
         }
 
 
-def _mentions(state: State, words: list[str]) -> bool:
-    parts = (state.id, state.name, state.title, state.role, state.error, state.report)
-    paths = [file.path for file in state.work.files] if state.work else []
-    text = " ".join(filter(None, (*parts, *paths))).casefold()
-    return all(word in text for word in words)
+def _mentioning(record: Record, words: list[str]) -> dict[str, str | None]:
+    """The parent, by id, of each agent that has all the words. Whole states are slow to read."""
+    if not words:
+        return record.column("parent")
+    rows = record.query(
+        "SELECT parent, id, name, title, role, error, report, (SELECT "
+        "group_concat(json_extract(value, '$.path'), ' ') FROM json_each(work, '$.files')) "
+        "FROM instances"
+    )
+    texts = ((row, " ".join(filter(None, row[1:])).casefold()) for row in rows)
+    return {row[1]: row[0] for row, text in texts if all(word in text for word in words)}
 
 
 def _row(record: Record, state: State) -> Json:

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from msgspec.json import decode
+
 from ..core.state import Event
 from ..core.text import Json, clip, counted, headline
 from ..store.record import Record
@@ -13,6 +15,7 @@ OUTPUT_SHOWN = 6000
 FIGURES_SHOWN = 12
 _NOTES = ("workspace", "saved", "merged", "undone", "compacted", "note")
 _KINDS = ("message", "inbox", "reply", "result", "answer", "check", "teammate", *_NOTES)
+_IMAGES = ("image/png", "image/jpeg")
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
 
 
@@ -23,8 +26,12 @@ def entries(record: Record, id: str, after: int = 0) -> list[Json]:
 
 def figures(record: Record, id: str) -> list[str]:
     """The latest ones, as data URLs."""
-    results = record.events([id], kinds=["result"])
-    return [url for event in results for url in _images(event.data)][-FIGURES_SHOWN:]
+    rows = record.query(
+        "SELECT data FROM events WHERE id = ? AND kind = 'result' "
+        "AND (instr(data, ?) OR instr(data, ?)) ORDER BY seq DESC LIMIT ?",
+        [id, *(f'"{mime}":' for mime in _IMAGES), FIGURES_SHOWN],
+    )
+    return [url for (data,) in reversed(rows) for url in _images(decode(data))][-FIGURES_SHOWN:]
 
 
 def team_messages(record: Record, teams: Sequence[str]) -> list[Json]:
@@ -114,6 +121,6 @@ def _images(result: Json) -> list[str]:
     return [
         f"data:{mime};base64,{output['data'][mime]}"
         for output in outputs
-        for mime in ("image/png", "image/jpeg")
+        for mime in _IMAGES
         if mime in output.get("data", {})
     ]

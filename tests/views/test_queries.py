@@ -8,7 +8,7 @@ from lab import until
 
 import jupyter_agents as ja
 from jupyter_agents.testing import Turn, call
-from jupyter_agents.views import queries
+from jupyter_agents.views import queries, transcript
 from jupyter_agents.views.sections import Board
 
 
@@ -84,3 +84,50 @@ def test_an_observer_of_a_widget_may_merge(project, model, repo):
     fix.delete()
     until(lambda: "not in the record" in str(widget._answers))
     widget.close()
+
+
+def test_a_card_has_the_oldest_requests_of_its_own_agents(project, model):
+    project.max_parallel = None
+    model.on("Ask", lambda request: call("ask_user", question=request.opening.split("\n")[0]))
+    helper = call("spawn_agent_instance", outcome="Ask for the task", read_only=True)
+    model.on("Lead", [helper, call("await_agent_instance")])
+    group, task = project.map("Ask {}", range(25), read_only=True), project.task("Lead on")
+    until(lambda: len(project.requests) == 26)
+    group.requests[0].answer("This.")
+    until(lambda: len(project.requests) == 26)
+
+    data = read_group(group)
+    assert data["waiting"] == 25
+    assert [ask["id"] for ask in data["requests"]] == [ask.id for ask in group.requests[:20]]
+    record = project.engine.record
+    assert [a["summary"] for a in queries.Agent(task.id).read(record)["requests"]] == [
+        "Ask for the task"
+    ]
+    assert Board().read(record)["waiting"] == 26
+    assert Board(search="nothing").read(record)["waiting"] == 0
+
+
+def test_the_board_is_searched_by_outcome_report_and_path_in_any_case(project, model):
+    model.on("Write", [call("write_file", path="Größe.txt", content="1"), "It is ÉTÉ."])
+    writer, reader = project.spawn("Write it"), project.spawn("Read it", role="explore")
+    project.instances.wait()
+
+    def found(search, **filters):
+        sections = Board(search=search, filters=filters).read(project.engine.record)["sections"]
+        return {row["id"] for section in sections.values() for row in section["rows"]}
+
+    assert found("GRÖSSE été write") == {writer.id}
+    assert found("it") == {writer.id, reader.id}
+    assert found("it", role=["explore"]) == {reader.id}
+    assert found("été read") == found("added") == set()
+
+
+def test_a_card_has_the_latest_figures_in_order(project):
+    id, record = project.spawn("Draw", read_only=True).wait().id, project.engine.record
+    for n in range(20):
+        outputs = [{"data": {"image/png": f"{n}a"}}, {"data": {"image/jpeg": f"{n}b"}}]
+        record.append(id, "result", {"content": "", "display": {"outputs": outputs[: 1 + n % 2]}})
+    for _ in range(20):
+        record.append(id, "result", {"content": 'A notebook with "image/png": "text" in it'})
+    shown = [url.partition(",")[2] for url in transcript.figures(record, id)]
+    assert (len(shown), shown[0], shown[-3:]) == (12, "12a", ["18a", "19a", "19b"])
