@@ -10,10 +10,10 @@ from msgspec import Struct, structs, to_builtins
 from ..core.state import State
 from ..core.status import ACTIVE, Status
 from ..core.text import Json, clip
-from ..store.database import encode
+from ..store.database import AMONG, encode
 from ..store.record import Record
 from .plan import graph
-from .rows import AMONG, AWAITS_REVIEW, members_of, requests_of, row, sibling_rows, total_cost
+from .rows import AWAITS_REVIEW, members_of, requests_of, row, sibling_rows, total_cost
 
 REPORT_SHOWN = 20_000
 FILES_SHOWN = 200

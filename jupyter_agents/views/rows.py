@@ -10,12 +10,11 @@ from ..core.filters import pr_state
 from ..core.requests import Ask
 from ..core.state import State
 from ..core.text import Json, headline
-from ..store.database import encode
+from ..store.database import AMONG, encode
 from ..store.record import Record
 from .words import is_named, labels
 
 REQUESTS_SHOWN = 20
-AMONG = "IN (SELECT value FROM json_each(?))"
 # SQL for an agent with finished work that is neither merged nor discarded.
 AWAITS_REVIEW = """(status IN ('done', 'needs_review') AND json_array_length(work, '$.files') > 0
     AND json_extract(work, '$.isolation') != 'shared')"""

@@ -7,10 +7,10 @@ from ..core.filters import where
 from ..core.state import State
 from ..core.status import ACTIVE
 from ..core.text import Json
-from ..store.database import encode
+from ..store.database import AMONG, encode
 from ..store.record import Record
 from .queries import Query
-from .rows import AMONG, AWAITS_REVIEW, members_of, requests_of, row, sibling_rows, total_cost
+from .rows import AWAITS_REVIEW, members_of, requests_of, row, sibling_rows, total_cost
 
 SECTIONS = ("needs_you", "running", "done")
 _MENUS = ("status", "team", "pr", "role", "agent")
