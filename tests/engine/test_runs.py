@@ -141,6 +141,18 @@ def test_a_follow_up_stands_though_others_built_on_the_work_before_it(project, m
     assert run.merge().files == ["a.py", "b.py"] and (repo / "a.py").read_text() == "A = 3\n"
 
 
+@pytest.mark.parametrize("look_first", [False, True])
+def test_an_edit_by_hand_in_a_runs_instance_is_merged_with_the_run(
+    project, model, repo, look_first
+):
+    script(model, "a", [write_file("a.py", "A = 2\n")])
+    run = project.coordinate("Objective", plan=[task("a")]).wait()
+    (run.instances[0].path / "b.py").write_text("B = 'mine'\n")
+    if look_first:
+        assert "mine" in run.instances[0].diff() and "mine" in run.diff()
+    assert run.merge().files == ["a.py", "b.py"] and "mine" in (repo / "b.py").read_text()
+
+
 def test_the_newest_of_a_dependency_wins_by_whichever_route(project, model):
     script(model, "a", [write_file("a.py", "A = 2\n"), "One.", write_file("a.py", "A = 3\n")])
     for id in "bc":

@@ -8,6 +8,7 @@ from ...core.status import Status
 from ...core.text import Json
 from ...core.work import Clash, Patch, Work
 from ...store.database import AMONG, encode
+from ..gathering import gather
 from ..steps import works_of
 from ..waiting import family
 from .base import READY, SETTLED, Base
@@ -33,6 +34,8 @@ class Reviewing(Base):
 
     async def _take_hand_edits(self, ids: Sequence[str], *, thorough: bool = True) -> set[str]:
         """Save what the user may have edited in finished workspaces. Returns those looked at."""
+        runs = self._record.select(id=ids, kind="run", status=READY)
+        ids = [*ids, *self._record.ids(parent=[run.id for run in runs])]
         works = [
             state.work
             for state in self._record.select(id=ids, status=READY)
@@ -42,6 +45,9 @@ class Reviewing(Base):
         for old, new in zip(works, saved, strict=True):
             if new != old:
                 self._record.append(new.id, "saved", {"head": new.head}, work=new)
+        for run in runs:
+            members = self._record.select(parent=run.id, status=READY)
+            await gather(self._engine, run, [m.work for m in members if m.work and m.work.files])
         return {work.id for work in works}
 
     async def fetch(self, id: str) -> list[str]:

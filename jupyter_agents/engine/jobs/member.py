@@ -6,6 +6,7 @@ from ...core.errors import InstanceFailed, MergeConflict
 from ...core.status import Status
 from ...workspace.folder import Snapshot
 from .. import teams
+from ..gathering import gather
 from ..thread import uninterrupted
 from .instance import InstanceJob
 from .run import RunJob
@@ -51,7 +52,7 @@ class MemberJob(InstanceJob):
         if not work or not (work.files or self.id in gathered):
             return True
         try:
-            await self._run.gather(self.id, work)
+            await gather(self.engine, self._run.state, [work])
             return True
         except MergeConflict as conflict:
             if self.id in gathered:

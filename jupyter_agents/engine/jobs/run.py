@@ -13,7 +13,6 @@ from ...core.role import Role
 from ...core.state import State
 from ...core.status import FINISHED, STOPPED, Status
 from ...core.text import Json, clip, counted
-from ...core.work import Work
 from ...store.roles import Roles
 from ...workspace.folder import Snapshot
 from .. import plans, teams
@@ -149,16 +148,6 @@ class RunJob(Job):
         snapshot, survey = await start.snapshot, await start.survey
         self.record.append(self.id, "snapshot", snapshot, details={"survey": survey})
         return snapshot
-
-    async def gather(self, id: str, work: Work) -> None:
-        """Add an instance's work to the run's branch. The caller holds `gathering`."""
-        gathered = self.state.details.get("gathered", [])
-        ids = gathered if id in gathered else [*gathered, id]
-        works = [work if s.id == id else s.work for s in self.record.states(ids)]
-        combined = await self.engine.folder.combine(self.id, [work for work in works if work])
-        self.record.append(
-            self.id, "gathered", {"instance": id}, work=combined, details={"gathered": ids}
-        )
 
     async def _check(self) -> None:
         if not (command := self.brief.check):
