@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Collection, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Literal
+from typing import Literal, TypeVar
 
 from msgspec.structs import replace
 
@@ -14,7 +14,7 @@ from ..core.brief import Brief
 from ..core.errors import Error, Refused
 from ..core.text import Json
 from ..core.work import Clash, Merged, Patch, Work
-from . import branches
+from . import branches, disk
 from .checkout import Checkout
 from .checkouts import artifacts, lifecycle, reading, rebuilding, saving
 from .checkouts.cleanup import Cleaned, Cleaner
@@ -30,6 +30,10 @@ from .versions.stores import Stores, repository_around
 __all__ = ["Cleaned", "Folder", "Snapshot", "find_root"]
 
 _LANES = min(4, os.cpu_count() or 1)  # workspaces that git works on at once
+_DISK_LANES = 8  # folders that are deleted at once, which is mostly waiting for the disk
+
+T = TypeVar("T")
+R = TypeVar("R")
 
 
 def find_root(start: Path) -> Path:
@@ -119,11 +123,7 @@ class Folder:
                     return lifecycle.save_if_stirred(self._stores, work.id)
             return work
 
-        async def lane(first: int) -> list[Work]:
-            return await asyncio.to_thread(lambda: list(map(save, works[first::_LANES])))
-
-        lanes = await asyncio.gather(*map(lane, range(min(_LANES, len(works)))))
-        return [lanes[at % _LANES][at // _LANES] for at in range(len(works))]
+        return await _in_lanes(save, works, _LANES)
 
     async def diff(self, works: Sequence[Work]) -> Patch:
         return await asyncio.to_thread(reading.diff, self._stores, works)
@@ -206,8 +206,9 @@ class Folder:
         retired = await asyncio.to_thread(lifecycle.retire_all, self._stores, ids)
 
         async def tidy() -> None:
-            for id in ids:
-                if not await asyncio.to_thread(lifecycle.tidy, self._stores, id) and on_edited:
+            freed = await _in_lanes(partial(lifecycle.tidy, self._stores), ids, _DISK_LANES)
+            for id, is_freed in zip(ids, freed, strict=True):
+                if on_edited and not is_freed:
                     await on_edited(id)
 
         self._watch(asyncio.create_task(tidy()))
@@ -245,7 +246,9 @@ class Folder:
         """Remove what is old, but nothing of the ids in `keep()`."""
         await self.close()
         await self.recover()
-        return await asyncio.to_thread(Cleaner(self._stores, keep, now=now).run)
+        cleaned = await asyncio.to_thread(Cleaner(self._stores, keep, now=now).run)
+        await _in_lanes(disk.erase, cleaned.rubbish, _DISK_LANES)
+        return cleaned
 
     async def close(self) -> None:
         """Wait for what goes on in the background."""
@@ -277,3 +280,10 @@ class Folder:
 
     async def _holding(self, work: Work, action: Callable[[Managed], Work]) -> Work:
         return await holding(self._stores, work.id, action) if work.managed else work
+
+
+async def _in_lanes(function: Callable[[T], R], items: Sequence[T], count: int) -> list[R]:
+    """`map`, on at most `count` threads."""
+    shares = (map(function, items[first::count]) for first in range(min(count, len(items))))
+    lanes: list[list[R]] = await asyncio.gather(*(asyncio.to_thread(list, s) for s in shares))
+    return [lanes[at % count][at // count] for at in range(len(items))]

@@ -36,7 +36,8 @@ class Workspaces(Discarding):
     async def switch(self, branch: str, create: bool = False, id: str | None = None) -> None:
         """In an instance's workspace or, for one that works in it, the project's own checkout."""
         branch, create = required("branch", branch), flag("create", create)
-        await self._engine.folder.close()  # a workspace that is being freed still holds its branch
+        if any(row["name"] == branch and row["held_by"] for row in await self.branches()):
+            await self._engine.folder.close()  # the workspace that has it may be on its way out
         async with self._exclusive:
             work = id and self._at_rest(id, "switch the branch of").work
             if work and work.managed:

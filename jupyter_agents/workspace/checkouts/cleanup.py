@@ -32,6 +32,7 @@ class Row(NamedTuple):
 class Cleaned(NamedTuple):
     works: list[Work]  # those that changed
     rows: list[Row]
+    rubbish: list[Path]  # nobody's any more, and left for the caller to delete
 
 
 class Cleaner:
@@ -39,7 +40,7 @@ class Cleaner:
 
     def __init__(self, stores: Stores, keep: Callable[[], Collection[str]], *, now: bool) -> None:
         self._stores, self._home, self._keep, self._now = stores, stores.home, keep, now
-        self._cleaned = Cleaned([], [])
+        self._cleaned = Cleaned([], [], [])
 
     def run(self) -> Cleaned:
         stores, home = self._stores, self._home
@@ -57,7 +58,7 @@ class Cleaner:
         for what, owner, path in leftovers:
             if owner not in keep:
                 self._report(what, owner, path, freed=True)
-                disk.erase(path)
+                (disk.erase if owner else self._cleaned.rubbish.append)(path)
         if not keep and (self._now or self._cleaned.rows):
             self._collect()
         for what, name in (("workspace", "workspaces"), ("artifacts", "artifacts")):

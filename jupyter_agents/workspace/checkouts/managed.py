@@ -128,8 +128,11 @@ class Managed:
 
     def record(self, head: str | None, **changes: Any) -> Work:
         start = shown_base(self._stores, self.id, self.base, head)
-        files = tuple(d.change for d in deltas(self.store, start, head or self.base))
-        return self.update(head=head, files=files, **changes)
+        trees = tuple(self.store.objects.commit(v).tree for v in (start, head or self.base))
+        if trees != self.note.counted:
+            changes["files"] = tuple(d.change for d in deltas(self.store, start, head or self.base))
+            self.note.counted = trees
+        return self.update(head=head, **changes)
 
     def shelve(self) -> None:
         """Move the artifacts to where they outlast the workspace."""

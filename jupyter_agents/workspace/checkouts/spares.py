@@ -24,11 +24,12 @@ class Spares:
         spare.mkdir()
         site.files.rename(spare / "files")
         self._folder.mkdir(parents=True, exist_ok=True)
-        if whole and site.index.exists() and len(os.listdir(self._folder)) < MOST_SPARES:
+        if whole and site.index.exists() and self._has_room():
             with suppress(Error, OSError):  # one that cannot be stripped is not kept
                 shutil.move(site.index, spare / "index")
                 self._store.strip(Site(spare / "files", spare / "index"))
-                spare.rename(self._folder / spare.name)
+                if self._has_room():  # others may have been given meanwhile
+                    spare.rename(self._folder / spare.name)
         disk.erase(spare)
 
     def take(self, site: Site) -> None:
@@ -42,6 +43,9 @@ class Spares:
                 shutil.move(mine / "index", site.index)
                 disk.erase(mine)
                 return
+
+    def _has_room(self) -> bool:
+        return len(os.listdir(self._folder)) < MOST_SPARES
 
     def _new_place(self) -> Path:
         self._limbo.mkdir(exist_ok=True)

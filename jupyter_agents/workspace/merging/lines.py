@@ -5,13 +5,14 @@ import re
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Hashable, Sequence
+from itertools import count
 from typing import NamedTuple
 
 OURS, THEIRS = b"<<<<<<< project", b">>>>>>> instance"
 MARKER = re.compile(rb'^( *")?%s(\\[rn]|\r?$)' % OURS, re.M)  # in a file or a notebook's cell
 _MOST_EDITS = 1000  # among repeated lines; past it the stretch counts as rewritten
 
-Pairs = list[tuple[int, int]]
+Matches = tuple[list[int], list[int]]  # where the same lines are, in the old text and in the new
 
 
 class Hunk(NamedTuple):
@@ -37,35 +38,46 @@ def hunks(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[Hunk]:
         while a < a_end and b < b_end and old[a_end - 1] == new[b_end - 1]:
             a_end, b_end = a_end - 1, b_end - 1
         left, right = old[a:a_end], new[b:b_end]
-        if left and right and (pairs := _anchors(left, right) or _common(left, right)):
-            i, j = a, b
-            for x, y in (*pairs, (len(left), len(right))):
-                if (i, j) != (a + x, b + y):
-                    stretches.append(Hunk(i, a + x, j, b + y))
-                i, j = a + x + 1, b + y + 1
+        if left and right and (matches := _anchors(left, right) or _common(left, right)):
+            i = j = 0
+            for x, y in zip([*matches[0], len(left)], [*matches[1], len(right)], strict=True):
+                if (i != x or j != y) and left[i:x] != right[j:y]:
+                    stretches.append(Hunk(a + i, a + x, b + j, b + y))
+                i, j = x + 1, y + 1
         elif left or right:
             found.append(Hunk(a, a_end, b, b_end))
     return sorted(found)
 
 
-def _anchors(old: Sequence[Hashable], new: Sequence[Hashable]) -> Pairs:
+def _anchors(old: Sequence[Hashable], new: Sequence[Hashable]) -> Matches | None:
     """The longest chain of unique lines that are in the same order on both sides."""
-    in_old, in_new = Counter(old), Counter(new)
-    place = {line: j for j, line in enumerate(new) if in_new[line] == 1 == in_old[line]}
-    pairs = [(i, place[line]) for i, line in enumerate(old) if line in place]
+    place = dict(zip(new, count(), strict=False))
+    for line in (line for side in (old, new) for line, n in Counter(side).items() if n > 1):
+        place.pop(line, None)
+    found = list(map(place.get, old))
+    olds = [i for i, j in enumerate(found) if j is not None]
+    news = [j for j in found if j is not None]
+    if news != sorted(news):
+        chain = _rising(news)
+        olds, news = [olds[at] for at in chain], [news[at] for at in chain]
+    return (olds, news) if olds else None
+
+
+def _rising(numbers: Sequence[int]) -> list[int]:
+    """The positions of the longest increasing subsequence."""
     ends: list[int] = []
     lengths = []
-    for _, j in pairs:
-        lengths.append(length := bisect_left(ends, j))
-        ends[length : length + 1] = [j]
-    chain: Pairs = []
-    for pair, length in zip(reversed(pairs), reversed(lengths), strict=True):
-        if length == len(ends) - len(chain) - 1:
-            chain.append(pair)
+    for number in numbers:
+        lengths.append(length := bisect_left(ends, number))
+        ends[length : length + 1] = [number]
+    chain: list[int] = []
+    for at in reversed(range(len(numbers))):
+        if lengths[at] == len(ends) - len(chain) - 1:
+            chain.append(at)
     return chain[::-1]
 
 
-def _common(old: Sequence[Hashable], new: Sequence[Hashable]) -> Pairs:
+def _common(old: Sequence[Hashable], new: Sequence[Hashable]) -> Matches | None:
     """The longest common subsequence, by Myers's algorithm."""
     shared = set(old) & set(new)
     a = [i for i, line in enumerate(old) if line in shared]
@@ -84,14 +96,15 @@ def _common(old: Sequence[Hashable], new: Sequence[Hashable]) -> Pairs:
                 x += 1
             reach[k] = x
             if x >= len(a) and x - k >= len(b):
-                pairs: Pairs = []
+                pairs: list[tuple[int, int]] = []
                 for earlier in reversed(rounds):
                     previous, start = step(earlier, k)
                     pairs += [(a[i], b[i - k]) for i in reversed(range(start, x))]
                     k, x = previous, earlier[previous]
-                return pairs[::-1]
+                pairs.reverse()
+                return ([i for i, _ in pairs], [j for _, j in pairs]) if pairs else None
         rounds.append(reach)
-    return []
+    return None
 
 
 def merge(base: bytes, ours: bytes, theirs: bytes) -> tuple[bytes, bool]:
