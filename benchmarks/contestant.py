@@ -1,9 +1,13 @@
 """jupyter-agents as a contestant: the record on, and only the limits raised."""
 
+import resource
+
 from contest import API_KEY, MOST_TURNS, check, given, measured
 
 import jupyter_agents as ja
 
+# The usual limit on open files, whatever this machine's is.
+resource.setrlimit(resource.RLIMIT_NOFILE, (1024, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
 url, warm_up, briefs = given()
 with ja.Project(
     ".",

@@ -10,7 +10,7 @@ from pathlib import Path
 from harness import MISSED
 
 # Those that leave the disk busy come last.
-ALL = "turns kernel record maps runs board cluster search calls workspaces"
+ALL = "turns kernel record maps runs board pages cluster search calls workspaces"
 
 
 def misses_of(name: str) -> Iterator[str]:

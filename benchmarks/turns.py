@@ -8,6 +8,7 @@ fresh process, and the scripted server in this one. The frameworks come with the
 import argparse
 import json
 import os
+import resource
 import statistics
 import subprocess
 import sys
@@ -122,5 +123,9 @@ if __name__ == "__main__":
     parser.add_argument("--repeat", type=int, default=3)
     parser.add_argument("--peers-python", default=os.environ.get("PEERS_PYTHON", sys.executable))
     options = parser.parse_args()
+    # The server holds a connection for each agent.
+    resource.setrlimit(
+        resource.RLIMIT_NOFILE, (4096, resource.getrlimit(resource.RLIMIT_NOFILE)[1])
+    )
     for name in options.only:
         measures[name]()

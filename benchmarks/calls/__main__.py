@@ -1,6 +1,7 @@
 """Time each line of tables/ in a real kernel, at a usual size and at ten times it.
 
-From benchmarks/, `python -m calls PART…` times some parts only.
+A line misses if it grows faster than its job. From benchmarks/, `python -m calls PART…` times
+some parts only.
 """
 
 import argparse
@@ -11,7 +12,8 @@ from .playing import PARTS, measure
 
 LARGER = 10
 NOISE = 0.1  # seconds, below which growth is not judged
-STEEPEST = 1.5 * LARGER
+SLACK = 1.5
+SQUARED = "instances x files"  # in the comment of a line whose job grows with both
 WORST_SHOWN = 20
 
 Row = tuple[str, float, float]
@@ -20,7 +22,8 @@ Row = tuple[str, float, float]
 def show(title: str, rows: list[Row], *, judged: bool) -> None:
     print(f"\n{'usual ms':>9}{'10 times':>10}{'ratio':>7}  {title}")
     for what, usual, larger in rows:
-        verdict = f"  {MISSED}" if judged and larger > max(STEEPEST * usual, NOISE) else ""
+        job = LARGER**2 if SQUARED in what else LARGER
+        verdict = f"  {MISSED}" if judged and larger > max(SLACK * job * usual, NOISE) else ""
         print(f"{usual * 1000:9,.0f}{larger * 1000:10,.0f}{larger / usual:7.1f}  {what}{verdict}")
 
 

@@ -13,9 +13,9 @@ from .kernel import Kernel
 Json = dict[str, Any]
 
 
-def _check(answer: Json) -> None:
+def _check(asked: object, answer: Json) -> None:
     if "problem" in answer:
-        raise RuntimeError(answer["problem"])
+        raise RuntimeError(asked, answer["problem"])
 
 
 class Comm:
@@ -29,13 +29,13 @@ class Comm:
         wish = {"method": "update", "state": {"_wanted": [key]}}
         for message in self._kernel.exchange(self._id, wish):
             if answer := message.get("state", {}).get("_answers", {}).get(key):
-                return _check(answer)
+                return _check(query, answer)
         return None
 
     def post(self, op: str, arguments: Json) -> None:
         call = {"method": "custom", "content": {"call": 0, "op": op, "arguments": arguments}}
         heard = self._kernel.exchange(self._id, call)
-        _check(next(m["content"]["answer"] for m in heard if m["method"] == "custom"))
+        _check(op, next(m["content"]["answer"] for m in heard if m["method"] == "custom"))
 
     def close(self) -> None:
         self._kernel.run("carrier.close()")
@@ -56,14 +56,14 @@ class Routes:
                 await socket.send_json({"watch": [[self._project, json.dumps(query)]]})
                 return (await socket.receive_json())["answer"]
 
-        _check(asyncio.run(first_answer()))
+        _check(query, asyncio.run(first_answer()))
 
     def post(self, op: str, arguments: Json) -> None:
         self.get(f"projects/{self._project}/{op}", json.dumps(arguments).encode())
 
     def get(self, path: str, body: bytes | None = None) -> None:
         with self._opener.open(Request(f"{self._url}/{path}", body, self._signed)) as response:
-            _check(json.load(response))
+            _check(path, json.load(response))
 
     def close(self) -> None:
         pass

@@ -58,12 +58,7 @@ def _play(table: str, kernel: Kernel, carrier: Comm | Routes | None) -> Iterator
         if line.startswith("+ "):
             kernel.run(line[2:])
         elif line and not line.startswith("#"):
-            step = _step(line, kernel, carrier)
-            try:
-                yield line, seconds(step)
-            except RuntimeError as error:
-                error.add_note(f"In {table}.txt: {line}")
-                raise
+            yield line, seconds(_step(line, kernel, carrier))
 
 
 def _step(line: str, kernel: Kernel, carrier: Comm | Routes | None) -> Callable[[], object]:
