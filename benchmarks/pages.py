@@ -18,9 +18,10 @@ from playwright.sync_api import Locator, sync_playwright
 from turns import judge
 
 import jupyter_agents as ja
+from jupyter_agents.views import queries
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from lab import Lab, jupyter_server, tab
+from lab import Lab, jupyter_server, output_of, tab, write_notebook
 from repos import commit
 
 FREEZE_MS = 200
@@ -151,17 +152,21 @@ def lists(page: Page) -> None:
 
 
 def live(page: Page) -> None:
-    """Three seconds of agents that all stream, each on a card of its own and on the dashboard."""
+    """Agents that all stream, each on a card of its own and on the dashboard."""
+    project, lab = page.project, page.lab
     for count in (10, 100):
-        group = page.project.map(
+        group = project.map(
             "Stream {n}", [{"n": n} for n in range(count)], read_only=True, fresh=True
         )
-        page.clear()
-        for instance in group:
-            page.lab.show(instance)
-        page.lab.command("jupyter-agents:show")
+        cards = [output_of(project, queries.Agent(instance.id)) for instance in group]
+        file = lab.server.root / f"{count}.ipynb"
+        write_notebook(file, *(nbformat.v4.new_code_cell(outputs=[card]) for card in cards))
+        lab.close_all()
+        streams = lab.page.locator(".ja-stream")
+        page.time(f"a notebook of {count} cards", partial(lab.open, file), streams)
+        lab.command("jupyter-agents:show")
         time.sleep(3)
-        page.time(f"{count} streaming cards, for 3 s", partial(time.sleep, 2.5))
+        page.time("  streaming for 3 s", partial(time.sleep, 2.5))
         group.cancel()
 
 
