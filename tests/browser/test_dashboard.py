@@ -183,6 +183,7 @@ def test_a_notification_follows_its_requests(lab, project, model):
     expect(toast).to_contain_text("two needs you")
     lab.dashboard(project)
     expect(toast).to_have_count(0)
+    expect(lab.show(ja.Group([pair[1], project.spawn("Fetch more")]))).to_contain_text("2 need you")
 
 
 def test_notifications(lab, project, model):
