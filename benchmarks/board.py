@@ -1,9 +1,6 @@
 """The dashboard and the cards: opening, clicking under load, and what the kernel sends."""
 
-import shutil
 import statistics
-import subprocess
-import sys
 import time
 from collections import Counter
 from contextlib import suppress
@@ -12,8 +9,7 @@ from queue import Empty
 import msgspec
 from harness import STREAMING, judge, scripted
 from jupyter_client.manager import run_kernel
-from playwright.sync_api import Browser, sync_playwright
-from servers import Lab, jupyter_server
+from servers import Lab, lab_for
 
 import jupyter_agents as ja
 
@@ -65,9 +61,8 @@ def time_to_answer(lab: Lab) -> float:
     return statistics.median(times)
 
 
-def in_the_browser(browser: Browser) -> None:
-    with scripted(STREAMING + ASKING) as project, jupyter_server(project.path.parent) as server:
-        lab = Lab(browser, server)
+def in_the_browser() -> None:
+    with scripted(STREAMING + ASKING) as project, lab_for(project) as lab:
         fill(project, 100)
         few = time_to_open(lab)
         project.spawn("Ask on", read_only=True)
@@ -108,7 +103,4 @@ if __name__ == "__main__":
     print("The dashboard and the cards")
     for count in (16, 128):
         from_the_kernel(count)
-    with sync_playwright() as playwright:
-        if not (chromium := shutil.which("chromium")):
-            subprocess.run([sys.executable, "-m", "playwright", "install", "chromium"], check=True)
-        in_the_browser(playwright.chromium.launch(executable_path=chromium))
+    in_the_browser()

@@ -1,10 +1,6 @@
 """What large work costs the page: its processor time, and the longest that it stands still."""
 
-import os
-import shutil
-import sys
 import sysconfig
-import tempfile
 import time
 from collections.abc import Callable
 from functools import partial
@@ -13,16 +9,12 @@ from pathlib import Path
 
 import nbformat
 from board import fill
-from harness import scripted
-from playwright.sync_api import Locator, sync_playwright
-from turns import judge
+from harness import judge, scripted
+from playwright.sync_api import Locator
+from servers import Lab, commit, lab_for, output_of, tab, write_notebook
 
 import jupyter_agents as ja
 from jupyter_agents.views import queries
-
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from lab import Lab, jupyter_server, output_of, tab, write_notebook
-from repos import commit
 
 FREEZE_MS = 200
 SCRIPT = """
@@ -172,15 +164,8 @@ def live(page: Page) -> None:
 
 if __name__ == "__main__":
     print("Large work in the page")
-    with (
-        scripted(SCRIPT) as project,
-        tempfile.TemporaryDirectory() as folder,
-        sync_playwright() as playwright,
-    ):
+    with scripted(SCRIPT) as project, lab_for(project) as lab:
         project.ask = "never"
-        Path(folder, "agents").symlink_to(os.environ["JUPYTER_AGENTS_HOME"])
-        with jupyter_server(Path(folder)) as server:
-            browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-            page = Page(Lab(browser, server), project)
-            for part in (lists, reports, transcripts, diffs, live):
-                part(page)
+        page = Page(lab, project)
+        for part in (lists, reports, transcripts, diffs, live):
+            part(page)
