@@ -39,6 +39,11 @@ def is_secret_file(path: str) -> bool:
     return any(map(_FILE.search, names))
 
 
+def is_fixture(path: str) -> bool:
+    """Keys that are committed beside tests are made for them, and the tests need them."""
+    return bool(re.search(r"(^|/)(tests?|testing|test_?data|fixtures)/", path))
+
+
 def is_secret_variable(name: str, value: str) -> bool:
     return bool(_VARIABLE.search(name) or _LOGIN_IN_URL.search(value))
 

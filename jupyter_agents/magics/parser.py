@@ -6,7 +6,7 @@ import shlex
 from typing import Any, NoReturn
 
 from ..core.errors import unknown
-from .slips import refuse_slips
+from .slips import refuse_late_option, refuse_loose_words
 
 OPTIONS: dict[str, dict[str, Any]] = {
     "-o": {"dest": "bind", "metavar": "NAME", "help": "bind the result to a variable"},
@@ -160,8 +160,12 @@ def parse(line: str, body: str) -> dict[str, Any] | None:
         return None
     found, strays = parser.parse_known_intermixed_args(words)
     if "TEXT" in VERBS[verb][1]:
-        rows = found.words[:1] if verb == "map" else []
-        refuse_slips(rest.rstrip(), text, options_of(verb), flags=_FLAGS, arguments=rows)
+        typed = _WORD.findall(rest.rstrip().removesuffix(text))
+        alone = [*options_of(verb), "--", *(found.words[:1] if verb == "map" else ())]
+        if typed[-1:] != ["--"]:
+            typed += text.split(None, 1)[:1]
+            refuse_late_option(text, alone, _FLAGS)
+        refuse_loose_words(typed, alone, has_body=bool(body.strip()))
     if strays:
         raise ValueError(unknown("option", strays[0].partition("=")[0], options_of(verb)))
     arguments = vars(found) | {"verb": verb}

@@ -1,38 +1,36 @@
 """Lines that would start paid work other than what was meant."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
-_UNQUOTED = re.compile(r"""(?<!\S)(--check|--goal|--done-when)[\s=]+([^\s"']+)\s+(?=(\S+))""")
-_LAST_OPTION = re.compile(r"""\s(--[\w-]+)([\s=]+("[^"]*"|'[^']*'|[^\s"'-]\S*))?$""")
-_LONG_DASH = re.compile(r"(?<!\S)[\u2013\u2014]-?([\w-]+)")
+_TAKE_PHRASES = ("--check", "--goal", "--done-when")
+_QUOTES = "\"'"
+_LONG_DASH = re.compile(r"[\u2013\u2014]-?([\w-]+)")
+# An option that ends a text, with its value and any paths after that.
+_LAST_OPTION = re.compile(
+    r"""\s(--[\w-]+)([\s=]+("[^"]*"|'[^']*'|[^\s"'-]\S*)(\s+\S+[./]\S+)*)?$"""
+)
 
 
-def refuse_slips(
-    line: str,
-    text: str,
-    options: Collection[str],
-    *,
-    flags: Collection[str],
-    arguments: Collection[str],
-) -> None:
-    """`text` is the free text that ends the line."""
-    head = line[: len(line) - len(text)]
-    for dash in _LONG_DASH.finditer(line):
-        if f"--{dash[1]}" in options and dash.start() <= len(head):
-            raise ValueError(f"{dash[0]} has a long dash. Write --{dash[1]}.")
-    for found in _UNQUOTED.finditer(line):
-        option, value, following = found.groups()
-        apart = following.partition("=")[0] in (*options, *arguments, "--")
-        # A capital letter opens a sentence; anything else may be more of the value.
-        if found.start() < len(head) and not apart and not following.lstrip("\"'")[:1].isupper():
+def refuse_loose_words(words: Sequence[str], options: Collection[str], *, has_body: bool) -> None:
+    """`words` are as typed, up to the first of any text. `options` has all that can stand alone."""
+    for word in words:
+        if (dash := _LONG_DASH.fullmatch(word)) and f"--{dash[1]}" in options:
+            raise ValueError(f"{word} has a long dash. Write --{dash[1]}.")
+    for option, value, following in zip(words, words[1:], words[2:], strict=False):
+        if option not in _TAKE_PHRASES or value[0] in _QUOTES or following[0] in _QUOTES:
+            continue
+        opens_text = not has_body and following[0].isalpha() and not following[0].islower()
+        if not opens_text and following.partition("=")[0] not in options:
             raise ValueError(
                 f"It is unclear whether {following} belongs to {option}. Put its whole value in "
                 f'straight quotes: {option} "{value.strip("“”")} …"'
             )
-    last = _LAST_OPTION.search(text)
-    literal = head.split()[-1:] == ["--"]
-    if last and not literal and last[1] in options and (last[1] in flags) != bool(last[2]):
+
+
+def refuse_late_option(text: str, options: Collection[str], flags: Collection[str]) -> None:
+    last = None if text[:1] in _QUOTES and text[-1:] == text[:1] else _LAST_OPTION.search(text)
+    if last and last[1] in options and (last[1] in flags) != bool(last[2]):
         raise ValueError(
             f"Put {last[1]} before the text. If it is part of the text, put -- before the text."
         )

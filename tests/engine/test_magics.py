@@ -77,6 +77,9 @@ def test_options_may_follow_a_quoted_text():
         ('spawn --check "pytest" fix it', "fix it"),
         ("spawn --check pytest -- fix it", "fix it"),
         ("spawn --check pytest --fresh fix it", "fix it"),
+        ('spawn --check pytest "fix it"', '"fix it"'),
+        ("spawn --check pytest 修复", "修复"),
+        ('spawn --check pytest "Document the --model option"', '"Document the --model option"'),
         ("map --check pytest rows fix {x}", "fix {x}"),
         ("spawn --check pytest -- Explain --read-only", "Explain --read-only"),
         ("spawn --check pytest Why does --check make it slow", "Why does --check make it slow"),
@@ -85,6 +88,11 @@ def test_options_may_follow_a_quoted_text():
 def test_a_clear_line_is_not_taken_for_a_slip(line, text):
     found = parse(line, "")
     assert (found["check"], found["text"]) == ("pytest", text)
+
+
+def test_a_quoted_value_may_hold_our_options():
+    check = "ruff format --check . && pytest"
+    assert parse(f'spawn --check "{check}"', "Fix it")["check"] == check
 
 
 def test_python_around_a_line_magic_stays_python(cell):
@@ -146,6 +154,8 @@ def test_approve_deny_cancel_and_config(cell, project, model):
         ("%agents spawn —read-only Do it", "Write --read-only"),
         ("%agents spawn Explain a.py --read-only", "Put --read-only before the text"),
         ('%agents spawn Fix it --check "pytest -q"', "Put --check before the text"),
+        ("%agents spawn Fix it --scope a.py b.py", "Put --scope before the text"),
+        ("%%agents spawn --goal Speed Up\nDo it", "straight quotes"),
         ("%%agents\nDo it", "%%agents spawn"),
         ("%agents merge", "Say which"),
         ("%agents diff nobody", "Unknown instance"),

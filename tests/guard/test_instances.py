@@ -88,9 +88,11 @@ def test_a_tracked_secret_is_hidden_and_git_and_test_fixtures_still_work(repo, p
 @pytest.mark.parametrize("options", [{}, {"read_only": True}], ids=str)
 def test_git_does_not_show_a_secret_that_is_or_was_tracked(repo, play, options):
     commit(repo, {".env": SECRET, "my keys/é.pem": SECRET, ".aws/config": SECRET, "c.py": "C = 3"})
+    commit(repo, {".gitattributes": "* diff"})
     git(repo, "rm", "--cached", ".env")
     git(repo, "commit", "-m", "Stop tracking it")
-    looks = ["git log -p", "git show HEAD~1", "git grep hunter HEAD~1", "git grep hunter"]
+    looks = ["git log -p", "git show HEAD~2", "git grep hunter HEAD~1", "git grep hunter"]
+    looks += ["git diff -- . ':!.env'", "git log --grep='fix: rotate a.key'"]
     named = ["git show HEAD~1:.env", "cd . && git cat-file -p :.aws/config", "git blame */*.pem"]
     settings = {"allow": ["run_command(git *)"]}
     _, asked, results = play(*map(run_command, looks + named), settings=settings, **options)

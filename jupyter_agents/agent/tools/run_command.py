@@ -1,15 +1,17 @@
+import re
 from typing import Annotated
 
 from msgspec import Meta, Struct
 
 from ...core.errors import ToolError
 from ...core.requests import Action, Risk
-from ...core.secrets import is_secret_file
+from ...core.secrets import is_fixture, is_secret_file
 from ...workspace.base import Workspace
 from .. import bash
 from ..tool import Call, Result, tool
 
 _MAX_SECONDS = 3600
+_STORED = re.compile(r"(?!-)[^\s:]*:(?![!^(\s])(?:\d:)?(.+)")  # as in HEAD~1:.env
 
 
 class Arguments(Struct):
@@ -65,10 +67,10 @@ def action_for(
 
 def _shows_secret(command: str) -> bool:
     """The sandbox hides a secret file, but not what git has stored of it."""
-    return "git" in command and any(
-        is_secret_file(word.rpartition(":")[2])
-        for run in bash.parse(command).runs
-        if "git" in run.programs
-        for word in run.words
-        if ":" in word or {"blame", "annotate"}.intersection(run.words)
-    )
+    runs = bash.parse(command).runs if "git" in command else ()
+    for words in (run.words for run in runs if "git" in run.programs):
+        stored = [found[1] for found in map(_STORED.fullmatch, words) if found]
+        paths = words if {"blame", "annotate"}.intersection(words) else stored
+        if any(is_secret_file(path) and not is_fixture(path) for path in paths):
+            return True
+    return False

@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
 
 from ...store.files import write_whole
@@ -27,7 +28,6 @@ class Settings:
         self.readable: list[Path] = []
         self.variables: dict[str, str] = {}
         self.git_folder: Path | None = None
-        self._attributes = b""  # the user's own
         top = git(project, "rev-parse", "--show-toplevel")
         # A repository of dot files in the home folder is no part of the projects below it.
         if top and (Path(top) == project or Path(top) != Path.home().resolve()):
@@ -46,11 +46,8 @@ class Settings:
             ("core.attributesfile", "attributes"),
         ):
             values[key] = os.path.expanduser(values.get(key, str(user_files / default)))
-        if (path := Path(values["core.excludesfile"])).is_absolute() and os.path.isfile(path):
-            self.readable.append(path)
-        self._attributes = _read(self.top / values["core.attributesfile"])
-        self.keep_out_of_diffs(())
-        values["core.attributesfile"] = str(self._folder / "attributes")
+            if (path := Path(values[key])).is_absolute() and os.path.isfile(path):
+                self.readable.append(path)
         values |= {f"protocol.{name}.allow": "never" for name in _TRANSPORTS}
         values |= {"protocol.allow": "never", "core.fsmonitor": "false", "gc.auto": "0"}
         file = self._folder / "gitconfig"
@@ -66,11 +63,18 @@ class Settings:
             variables[f"GIT_CONFIG_VALUE_{index}"] = str(file)
         return variables
 
-    def keep_out_of_diffs(self, names: Iterable[str]) -> None:
-        """Have `git log -p`, `git show` and `git grep` take these files and folders for binary."""
+    def out_of_diffs(self, names: Collection[str]) -> dict[Path, Path]:
+        """A stand-in for git's `info` folder, by which it takes these paths for binary."""
+        if not (self.git_folder and names):
+            return {}
+        info, copy = self.git_folder / "info", self._folder / "info"
+        with suppress(OSError):  # the sandbox can only cover a folder that is there
+            info.mkdir(exist_ok=True)
         globs = (re.sub(r"[^\w/.-]+", "*", name, flags=re.ASCII) for name in sorted(names))
-        lines = "".join(f"\n/{glob} -diff\n/{glob}/** -diff" for glob in globs)
-        write_whole(self._folder / "attributes", self._attributes + lines.encode() + b"\n")
+        ours = "".join(f"\n/{glob} -diff\n/{glob}/** -diff\n" for glob in globs).encode()
+        for name, more in (("attributes", ours), ("exclude", b""), ("sparse-checkout", b"")):
+            write_whole(copy / name, _read(info / name) + more)
+        return {info.resolve(): copy} if info.is_dir() else {}
 
     def without_logins(self) -> dict[Path, Path]:
         """A clean copy of each settings file in the sandbox's sight that holds a login."""

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ...core.secrets import is_fixture
 from . import users_git
 from .layer import Layer, editable_sources
 from .settings import Settings, furnish
@@ -15,9 +15,6 @@ from .view import View, sockets
 
 if TYPE_CHECKING:
     from ..checkout import Checkout
-
-# Keys that are committed beside tests are made for them, and the tests need them.
-_FIXTURE = re.compile(r"(^|/)(tests?|testing|test_?data|fixtures)/")
 
 
 class Setup:
@@ -59,9 +56,9 @@ class Setup:
 
         names = [str(path.relative_to(top)) for path in hidden if top in path.parents]
         committed = users_git.tracked(top, names) if self.settings.git_folder else []
-        fixtures = set(filter(_FIXTURE.search, committed))
+        fixtures = set(filter(is_fixture, committed))
         view.add("hidden", hidden - {top / name for name in fixtures})
-        self.settings.keep_out_of_diffs(set(names) - fixtures)
+        view.copies |= self.settings.out_of_diffs(set(names) - fixtures)
         if committed := [name for name in committed if name not in fixtures]:
             self._hide_committed(view, committed)
 
