@@ -99,6 +99,7 @@ def script(model, held):
 
 def take(lab, repo, model):
     page = lab.page
+    page.add_style_tag(content=".Toastify{display:none}")
     lab.notebook(repo / "prices.ipynb", opening(model))
     lab.command("notebook:run-all-cells")
     page.evaluate("jupyterapp.shell.collapseLeft()")

@@ -6,12 +6,12 @@ import re
 import secrets
 import subprocess
 import sys
-import time
 from contextlib import contextmanager
 from pathlib import Path
 from types import SimpleNamespace
 
 import nbformat
+from scripts import until
 
 import jupyter_agents
 from jupyter_agents.store.database import encode
@@ -94,14 +94,6 @@ def jupyter_server(folder, *, extension=True, python_config=""):
             yield SimpleNamespace(url=url, token=token, root=root, home=folder / "agents", log=log)
         finally:
             process.terminate()
-
-
-def until(condition, seconds=90):
-    deadline = time.monotonic() + seconds
-    while not (value := condition()):
-        assert time.monotonic() < deadline, "It never happened."
-        time.sleep(0.05)
-    return value
 
 
 def output_of(project, query):

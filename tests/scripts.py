@@ -17,7 +17,7 @@ def run_command(command, **options):
     return call("run_command", command=command, **options)
 
 
-def until(condition, seconds=60):
+def until(condition, seconds=90):
     """The condition's first true value."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):

@@ -45,6 +45,7 @@ OLD_RESULT = (
     "Your submitted result is from before the last message. If it has changed, call submit_result "
     "again. Either way, end with your whole report."
 )
+TEAMS_WORK = "A team has done this already, and its changes are in your workspace as your own."
 UNUSABLE_CALL = (
     "This call was not run: its input was cut short or was not valid JSON. Make it again; if it "
     "was long, split it into smaller calls."

@@ -4,7 +4,6 @@ from typing import TYPE_CHECKING
 
 from ..engine.engine import Engine
 from ..views import board
-from ..views.text import describe
 
 if TYPE_CHECKING:
     from ..views.widget import View
@@ -22,5 +21,4 @@ class Board:
         board.display(self._engine)
 
     def __repr__(self) -> str:
-        record = self._engine.record
-        return describe(record.select(parent=None), record.requests())
+        return board.text(self._engine)

@@ -16,6 +16,7 @@ from ..engine.thread import call, submit
 from ..engine.waiting import family
 from ..store.record import Record
 from ..views.text import describe
+from ..views.timeline import Timeline
 from . import kernel
 from .request import Request
 from .waiting import Wait
@@ -26,7 +27,6 @@ if TYPE_CHECKING:
     from ..views.diff import Diff
     from ..views.widget import View
     from .project import Project
-    from .timeline import Timeline
 
 
 class Handle(ABC):
@@ -52,12 +52,13 @@ class Handle(ABC):
     def _origin(self) -> Origin:
         return kernel.origin(self._engine)
 
+    def _notice_dead_kernels(self, ids: Sequence[str]) -> None:
+        owners = set(self._record.busy(id=ids).values())
+        if self._engine.unrecorded or not all(map(self._engine.presence.is_alive, owners)):
+            call(self._engine.recover())
+
     def _states(self, ids: Sequence[str]) -> list[State]:
-        states = self._record.states(ids)
-        owners = {state.owner for state in states if state.busy}
-        if all(map(self._engine.presence.is_alive, owners)) and not self._engine.unrecorded:
-            return states
-        call(self._engine.recover())
+        self._notice_dead_kernels(ids)
         return self._record.states(ids)
 
     def _with_fresh_pulls(self, ids: Sequence[str]) -> list[State]:
@@ -111,8 +112,7 @@ class Handle(ABC):
     @property
     def cost(self) -> float | None:
         """Dollars so far; None if any model's price is unknown."""
-        costs = self._record.column("cost", id=self._family).values()
-        return None if None in costs else float(sum(costs))
+        return self._record.cost(self.ids)
 
     @property
     def requests(self) -> list[Request]:
@@ -175,11 +175,9 @@ class Handle(ABC):
         ids = self._family
         return frames.citations(ids, self._record.events(ids, kinds=["citations", "status"]))
 
-    def timeline(self) -> "Timeline":
+    def timeline(self) -> Timeline:
         """Who ran, waited and spent when."""
-        from .timeline import timeline
-
-        return timeline(self._engine, self._family)
+        return Timeline(self._record, self._family)
 
     @property
     def widget(self) -> "View":
@@ -198,9 +196,8 @@ class Handle(ABC):
         self.show()
 
     def __repr__(self) -> str:
-        ids = set(self._family)
-        asks = [ask for ask in self._record.requests() if ask.instance in ids]
-        return describe(self._states(self.ids), asks)
+        self._notice_dead_kernels(self.ids)
+        return describe(self._record, self.ids)
 
 
 class Single(Handle):

@@ -9,6 +9,7 @@ from typing import Any
 
 from ..engine.engine import Engine
 from ..engine.reruns.replay import Origin
+from ..views.reach import has_live_front_end
 
 _PROCESS = secrets.token_hex(6)
 
@@ -39,15 +40,10 @@ def _notebook(root: Path) -> str | None:
     return path.relative_to(root).as_posix() if inside else None
 
 
-def in_notebook() -> bool:
-    """A person is at a front end, as opposed to nbconvert or nbval."""
-    return bool(getattr(_kernel(), "_allow_stdin", False))
-
-
 def can_prompt() -> bool:
     """Whether `input()` reaches a person now."""
     if threading.current_thread() is not threading.main_thread():
         return False
     if kernel := _kernel():
-        return in_notebook() and getattr(kernel, "execution_state", "busy") == "busy"
+        return has_live_front_end() and getattr(kernel, "execution_state", "busy") == "busy"
     return bool(shell() or hasattr(sys, "ps1")) and sys.stdin.isatty()

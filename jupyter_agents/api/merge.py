@@ -67,9 +67,10 @@ class Merge:
     def __init__(self, source: Mergeable, merged: Merged) -> None:
         self._source, self._merged = source, merged
         self.commit, self.files = merged.commit, list(merged.files)
-        self._work = work = source._state.work
-        self.out_of_scope = list(work.out_of_scope) if work else []
-        self.links = list(work.links) if work else []
+        states = source._record.states(source._family)  # a run's instances leave things too
+        self._works = [state.work for state in states if state.work]
+        self.out_of_scope = [path for work in self._works for path in work.out_of_scope]
+        self.links = [path for work in self._works for path in work.links]
 
     @property
     def modules(self) -> list[str]:
@@ -122,9 +123,10 @@ class Merge:
         return visible(text)
 
     def _left_behind(self) -> list[str]:
-        if not (work := self._work):
-            return []
-        lines = work.left_out.splitlines()
-        if work.artifacts and (names := call(self._source.project.engine.folder.unfetched(work))):
-            lines.append(f"Artifacts, not merged: {listed(names)}. Its fetch() copies them.")
+        lines, folder = [], self._source.project.engine.folder
+        for work in self._works:
+            lines += work.left_out.splitlines()
+            if work.artifacts and (names := call(folder.unfetched(work))):
+                whose = "Its " if work.id == self._source.id else f"p[{work.id!r}]."
+                lines.append(f"Artifacts, not merged: {listed(names)}. {whose}fetch() copies them.")
         return lines

@@ -10,6 +10,7 @@ from ..core.role import Role
 from ..engine.engine import Engine
 from ..engine.settings import texts
 from ..store import roles
+from ..views.roles import display, lines
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -77,10 +78,7 @@ class Roles:
         return pd.DataFrame(msgspec.to_builtins(list(self)))
 
     def __repr__(self) -> str:
-        lines = (f"{r.name}{'' if r.enabled else ' (disabled)'}: {r.description}" for r in self)
-        return "\n".join([*lines, *self.problems])
+        return "\n".join(lines(self._engine.root))
 
     def _ipython_display_(self) -> None:
-        from ..views.roles import display
-
         display(self._engine)

@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING, Any, Self
 from ..core.status import Status
 from ..core.text import Json
 from ..engine.thread import call
+from ..views.rows import members_of
 from .group import Group, Team
+from .instance import Instance
 from .merge import Mergeable
 
 if TYPE_CHECKING:
@@ -38,8 +40,7 @@ class Run(Mergeable):
 
     @property
     def _rows(self) -> Sequence[str]:
-        members = self._record.select(parent=self.id)
-        return [m.id for m in members if m.started or m.busy or m.role != "planner"]
+        return [member.id for member in members_of(self._record, self._state)]
 
     @property
     def plan(self) -> "pd.DataFrame":
@@ -67,6 +68,13 @@ class Run(Mergeable):
             self.plan = self._draft
         call(self._commands.start(self.id))
         return self
+
+    def resolve(self) -> Instance:
+        """After a conflict: start an instance that redoes the run's work on your current code.
+
+        Wait for it, and merge it in place of the run.
+        """
+        return Instance(self.project, call(self._commands.resolve_run(self.id)))
 
     @property
     def messages(self) -> "pd.DataFrame":

@@ -57,7 +57,7 @@ class Wait:
             raise TimeoutError(f"{left} still at work after {self._timeout:g} s. The work goes on.")
 
     def _attend(self) -> None:
-        if kernel.in_notebook():
+        if reach.has_live_front_end():
             if not reach.is_shown(self._engine, self._ids):
                 self._handle.show()
             if reach.clicks_arrive(self._engine) or not kernel.can_prompt():

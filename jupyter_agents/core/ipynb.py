@@ -12,12 +12,12 @@ from .text import Json
 class _Cell(msgspec.Struct):
     cell_type: str
     source: str | list[str]
-    id: str | None = None
+    id: str | float | None = None
 
 
 class _Notebook(msgspec.Struct):
     cells: list[_Cell]
-    nbformat_minor: int = 0
+    nbformat_minor: float = 0
 
 
 def is_notebook(path: str) -> bool:

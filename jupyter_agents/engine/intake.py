@@ -48,6 +48,7 @@ def enrol(
     brief: Brief,
     batch: str,
     *,
+    id: str | None = None,
     kind: Kind = "instance",
     parent: str | None = None,
     key: str | None = None,
@@ -58,7 +59,7 @@ def enrol(
     """Put a new agent in the record, as ours."""
     details: Json = {"synthesis": "reports_of" in brief.options}
     details |= {"origins": origin and [origin], "step_id": brief.step_id}
-    id = new_id()
+    id = id or new_id()
     state = State(
         id,
         kind,

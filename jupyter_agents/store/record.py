@@ -109,6 +109,14 @@ class Record(Database):
         rows = self.query(f"SELECT id, owner, kind, status FROM instances {where}", values)
         return {id: owner for id, owner, kind, status in rows if is_busy(kind, status)}
 
+    def cost(self, ids: Sequence[str]) -> float | None:
+        """Of these and their instances; None if any model's price is unknown."""
+        total = "SELECT iif(count(*) = count(cost), total(cost), NULL) FROM instances"
+        among = encode(list(ids))
+        found = self.query(f"{total} WHERE id {AMONG} OR parent {AMONG}", [among, among])
+        cost: float | None = found[0][0]
+        return cost
+
     def owners(self) -> list[str]:
         """The engines that have busy agents."""
         active = f"SELECT owner FROM instances WHERE status {AMONG}"

@@ -7,11 +7,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from ..api import kernel
 from ..api.default import use
 from ..api.project import Project
 from ..core.errors import Refused
 from ..testing import ScriptedModel
+from ..views.reach import has_live_front_end
 from . import prices
 
 
@@ -50,7 +50,7 @@ def start(
         for phrase, script in scripts.items():
             model.on(phrase, script)
         project.apply(model.settings)
-        if not kernel.in_notebook():
+        if not has_live_front_end():
             # Nobody can click under nbconvert, and a script asks for nothing unforeseen.
             project.on_request = settings.get("on_request", lambda request: True)
         print(

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 from ..engine.engine import Engine
 from . import static
 from .output import Output
-from .rows import oldest_requests
 from .sections import Board
 from .text import describe
 
@@ -13,12 +12,12 @@ if TYPE_CHECKING:
     from .widget import View
 
 
-def display(engine: Engine) -> None:
-    def text() -> str:
-        record = engine.record
-        return describe(record.select(parent=None)[::-1], oldest_requests(record, None)[0])
+def text(engine: Engine) -> str:
+    return describe(engine.record, engine.record.ids(parent=None)[::-1])
 
-    Output(engine, Board(), static.board, text).show()
+
+def display(engine: Engine) -> None:
+    Output(engine, Board(), static.board, lambda: text(engine)).show()
 
 
 def widget(engine: Engine) -> "View":

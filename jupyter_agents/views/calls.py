@@ -52,7 +52,7 @@ READS = frozenset({*_FROM_RECORD, "review", "branches", "settings", "grants", "r
 ACTIONS = frozenset(
     {"answer", "cancel", "send", "retry", "resume", "resolve", "merge", "merge_all", "undo"}
     | {"discard", "restore", "fetch", "switch", "start", "configure", "revoke", "save_role"}
-    | {"pull_request"}
+    | {"pull_request", "resolve_run"}
 )
 
 

@@ -1,13 +1,13 @@
 """The card of an instance, a task or a run, and the block of a group."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import TYPE_CHECKING
 
 from ..engine.engine import Engine
 from . import reach, static
-from .output import Output, has_live_front_end
+from .output import Output
 from .queries import Agent, Group, Query
-from .rows import oldest_requests
 from .text import describe
 
 if TYPE_CHECKING:
@@ -15,11 +15,9 @@ if TYPE_CHECKING:
 
 
 def display(engine: Engine, ids: Sequence[str], *, group: bool) -> None:
-    def text() -> str:
-        return describe(engine.record.select(id=ids), oldest_requests(engine.record, ids)[0])
-
+    text = partial(describe, engine.record, ids)
     Output(engine, _query(engine, ids, group), static.group if group else static.agent, text).show()
-    reach.note_shown(engine, ids, live=has_live_front_end())
+    reach.note_shown(engine, ids, live=reach.has_live_front_end())
 
 
 def widget(engine: Engine, ids: Sequence[str], *, group: bool) -> "View":

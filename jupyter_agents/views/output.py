@@ -20,6 +20,7 @@ from ..engine.engine import Engine
 from ..store.database import encode
 from .feed import follow
 from .queries import Query
+from .reach import has_live_front_end
 from .thread import start, turn_to_send
 
 MIME = "application/vnd.jupyter-agents+json"
@@ -33,11 +34,6 @@ _SWITCH = (
     '.jp-OutputArea-child:has([data-ja-saved="ID"])+:not(:has([data-ja-live]))'
     "{display:none}</style>"
 )
-
-
-def has_live_front_end() -> bool:
-    """False in scripts, terminals and batch runs such as nbconvert's."""
-    return bool(getattr(getattr(get_ipython(), "kernel", None), "_allow_stdin", False))
 
 
 class Output:

@@ -1,6 +1,7 @@
 """Whether a person can answer from a card, so that a blocking wait knows when to ask instead."""
 
 import os
+import sys
 import time
 from collections import defaultdict
 from collections.abc import Iterable
@@ -13,6 +14,13 @@ GRACE_SECONDS = 10
 
 _shown: defaultdict[str, set[str]] = defaultdict(set)
 _expected_until: dict[str, float] = {}
+
+
+def has_live_front_end() -> bool:
+    """False in scripts, terminals and batch runs such as nbconvert's."""
+    ipython = sys.modules.get("IPython")
+    kernel = getattr(ipython and ipython.get_ipython(), "kernel", None)
+    return bool(getattr(kernel, "_allow_stdin", False))
 
 
 def note_shown(engine: Engine, ids: Iterable[str], *, live: bool) -> None:

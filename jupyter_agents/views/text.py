@@ -4,10 +4,13 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from ..core.requests import Ask
+from msgspec.structs import replace
+
 from ..core.state import State
 from ..core.status import ACTIVE
 from ..core.text import clip, counted, headline, visible
+from ..store.record import Record
+from .rows import oldest_requests
 from .words import is_named, money, status_label, tally
 
 SHOWN = 20
@@ -15,8 +18,16 @@ PATCH_SHOWN = 30_000
 _BINARY = re.compile(r"^GIT binary patch\n(?:(?!diff --git ).*\n)*", re.MULTILINE)
 
 
-def describe(states: Sequence[State], asks: Sequence[Ask] = ()) -> str:
-    lines = _one(states[0]) if len(states) == 1 else _many(states)
+def describe(record: Record, ids: Sequence[str]) -> str:
+    """The cost of a task or a run includes that of its instances."""
+    statuses = record.column("status", id=ids)
+    ids = [id for id in ids if id in statuses]
+    shown = [replace(s, cost=record.cost([s.id])) for s in record.states(ids[:SHOWN])]
+    if len(ids) == 1:
+        lines = _one(shown[0])
+    else:
+        lines = _many(shown, [statuses[id] for id in ids], record.cost(ids))
+    asks, _ = oldest_requests(record, ids)
     for ask in asks[:SHOWN]:
         lines.append(f"  Needs you ({ask.instance}): {clip(ask.summary, 2000)}")
     # A model's text must not drive the terminal.
@@ -43,18 +54,15 @@ def _one(state: State) -> list[str]:
     return lines
 
 
-def _many(states: Sequence[State]) -> list[str]:
-    if not states:
+def _many(shown: Sequence[State], statuses: Sequence[str], cost: float | None) -> list[str]:
+    if not statuses:
         return ["No instances"]
-    counts = tally(Counter(state.status for state in states))
-    costs = [state.cost for state in states if state.cost is not None]
-    cost = money(sum(costs) if len(costs) == len(states) else None)
-    lines = [f"{counted(len(states), 'instance')}: {counts} · {cost}"]
-    for state in states[:SHOWN]:
+    lines = [f"{counted(len(statuses), 'instance')}: {tally(Counter(statuses))} · {money(cost)}"]
+    for state in shown:
         about = state.error or (state.title if is_named(state) else "")
         lines.append(f"  {_summary(state)}" + (about and f" · {headline(about, 60)}"))
-    if len(states) > SHOWN:
-        lines.append(f"  … and {len(states) - SHOWN:,} more; see .df")
+    if len(statuses) > SHOWN:
+        lines.append(f"  … and {len(statuses) - SHOWN:,} more; see .df")
     return lines
 
 

@@ -4,11 +4,12 @@ It is not the engine's loop: users' trait observers run here, and may call block
 """
 
 import asyncio
-import threading
 from collections.abc import Coroutine
 from concurrent.futures import Future
 from functools import cache
 from typing import Any
+
+from ..agent.threads import start_loop
 
 # Jupyter Server drops messages past 1,000 a second. All of our views together stay far below.
 MESSAGES_PER_SECOND = 40
@@ -18,9 +19,7 @@ _turn = asyncio.Lock()
 
 @cache
 def _loop() -> asyncio.AbstractEventLoop:
-    loop = asyncio.new_event_loop()
-    threading.Thread(target=loop.run_forever, name="jupyter-agents-views", daemon=True).start()
-    return loop
+    return start_loop("jupyter-agents-views")
 
 
 def start(work: Coroutine[Any, Any, None]) -> Future[None]:

@@ -1,13 +1,12 @@
 """An agent's events as people read them: no API blocks, and nothing of unbounded size."""
 
-import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from msgspec.json import decode
 
 from ..core.state import Event
-from ..core.text import Json, clip, counted, headline
+from ..core.text import Json, clip, counted, headline, uncoloured
 from ..store.record import Record
 
 TEXT_SHOWN = 20_000
@@ -16,7 +15,6 @@ FIGURES_SHOWN = 12
 _NOTES = ("workspace", "saved", "merged", "undone", "compacted", "note")
 _KINDS = ("message", "inbox", "reply", "result", "answer", "check", "teammate", *_NOTES)
 _IMAGES = ("image/png", "image/jpeg")
-_COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
 
 
 def entries(record: Record, id: str, after: int = 0) -> list[Json]:
@@ -113,7 +111,7 @@ def _text(text: str) -> str:
 def _output(content: Any) -> str:
     if not isinstance(content, str):
         content = "\n".join(block.get("text", "") for block in content)
-    return _COLOUR_CODE.sub("", clip(content.strip("\n"), OUTPUT_SHOWN))
+    return uncoloured(clip(content.strip("\n"), OUTPUT_SHOWN))
 
 
 def _images(result: Json) -> list[str]:

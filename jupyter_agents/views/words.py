@@ -12,7 +12,8 @@ def status_label(status: str) -> str:
 
 
 def tally(counts: Mapping[str, int]) -> str:
-    return ", ".join(f"{count:,} {status_label(status)}" for status, count in counts.items())
+    said = (f"{count:,} {status_label(status)}" for status, count in counts.items())
+    return ", ".join(s if s.startswith("1 ") else s.replace("needs", "need") for s in said)
 
 
 def money(dollars: float | None) -> str:
@@ -22,6 +23,8 @@ def money(dollars: float | None) -> str:
 
 
 def duration(seconds: float) -> str:
+    if 0 < seconds < 9.95:
+        return f"{seconds:.2g}s" if seconds >= 0.01 else "0s"
     minutes, rest = divmod(round(seconds), 60)
     if minutes >= 60:
         return f"{minutes // 60}h {minutes % 60}m"

@@ -116,8 +116,8 @@ class Folder:
 
         def save(work: Work) -> Work:
             with suppress(Error, OSError):  # its saved work can be merged all the same
-                if work.managed and work.path:
-                    if thorough:
+                if work.managed:
+                    if thorough or not work.path:
                         with held(self._stores, work.id) as managed:
                             return saving.save(managed)
                     return lifecycle.save_if_stirred(self._stores, work.id)
@@ -142,23 +142,29 @@ class Folder:
         paths: Sequence[str] | None = None,
         commit: bool = True,
         earlier: Sequence[Merged] = (),
+        pending: Collection[str] = (),
     ) -> Merged:
         """Bring in the saved work, but for what `earlier` merges brought."""
         wanted = Wanted(work, message, earlier, paths)
-        (result,) = await asyncio.to_thread(merge_all, self._stores, [wanted], commit=commit)
+        (result,) = await asyncio.to_thread(
+            merge_all, self._stores, [wanted], commit=commit, pending=pending
+        )
         if isinstance(result, Error):
             raise result
         return result
 
     async def merge_all(
-        self, items: Sequence[tuple[Work, str, Sequence[Merged]]]
+        self, items: Sequence[tuple[Work, str, Sequence[Merged]]], pending: Collection[str] = ()
     ) -> list[Merged | Error]:
         """Merge in order, touching the user's files once."""
         wanted = [Wanted(*item) for item in items]
-        return await asyncio.to_thread(merge_all, self._stores, wanted, commit=True)
+        return await asyncio.to_thread(
+            merge_all, self._stores, wanted, commit=True, pending=pending
+        )
 
-    async def undo(self, merged: Merged) -> None:
-        await asyncio.to_thread(undo.undo, self._stores, merged)
+    async def undo(self, merged: Merged, *, or_in_files: bool = False) -> None:
+        """With `or_in_files`, a commit that cannot be reverted is only taken out of the files."""
+        await asyncio.to_thread(undo.undo, self._stores, merged, or_in_files)
 
     async def stands(self, change: Merged | Work) -> bool:
         """Whether the project still has a merge, or a shared instance's edits."""
@@ -167,7 +173,8 @@ class Folder:
             if isinstance(change, Work):
                 return SharedEdits(self._stores, change).stand()
             standing = receipts.standing(self._stores, change.receipt["id"])
-            return any(receipt.key == change.receipt["key"] for receipt in standing)
+            wanted = change.receipt["key"], change.complete
+            return any((receipt.key, receipt.complete) == wanted for receipt in standing)
 
         return await asyncio.to_thread(stands)
 
@@ -193,6 +200,10 @@ class Folder:
     async def combine(self, id: str, works: Sequence[Work]) -> Work:
         """All the works as one, on a branch of its own."""
         return await asyncio.to_thread(rebuilding.combine, self._stores, id, works)
+
+    async def hand_over(self, work: Work, to: str) -> tuple[Work, list[str]]:
+        """As `rebase`, for a copy of the work that belongs to the instance `to`."""
+        return await asyncio.to_thread(rebuilding.hand_over, self._stores, work, to)
 
     async def release(self, work: Work) -> Work:
         """Drop the branch and free the workspace. The work can still be read and restored."""

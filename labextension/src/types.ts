@@ -109,6 +109,7 @@ export interface Agent extends Row, Waiting {
     guarantees?: string;
     invalid_citations?: string[];
     drew?: string;
+    resolver?: string;
     plan?: Step[];
   };
 }

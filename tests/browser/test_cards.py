@@ -8,10 +8,11 @@ import threading
 import nbformat
 import pytest
 from github import URL, github
-from lab import button, jupyter_server, tab, until
+from lab import button, jupyter_server, tab
 from PIL import Image
 from playwright.sync_api import expect
 from repos import commit, git
+from scripts import until
 
 import jupyter_agents as ja
 from jupyter_agents.testing import Turn, call

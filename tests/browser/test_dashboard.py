@@ -5,9 +5,10 @@ import threading
 
 import nbformat
 import pytest
-from lab import button, opening, tab, until
+from lab import button, opening, tab
 from playwright.sync_api import expect
 from repos import commit, git, make_repo
+from scripts import until
 
 import jupyter_agents as ja
 from jupyter_agents.testing import Turn, call

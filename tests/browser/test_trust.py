@@ -1,8 +1,9 @@
 """Text from models, and outputs from other people's notebooks."""
 
 import nbformat
-from lab import button, output_of, tab, until, write_notebook
+from lab import button, output_of, tab, write_notebook
 from playwright.sync_api import expect
+from scripts import until
 
 from jupyter_agents.testing import call
 from jupyter_agents.views import queries, static

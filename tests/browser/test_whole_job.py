@@ -5,9 +5,10 @@ import shutil
 from pathlib import Path
 
 import nbformat
-from lab import Lab, button, opening, tab, until, write_notebook
+from lab import Lab, button, opening, tab, write_notebook
 from playwright.sync_api import expect
 from repos import git
+from scripts import until
 from shells import needs_sandbox
 
 from jupyter_agents.testing import Turn, call

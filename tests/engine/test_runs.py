@@ -165,7 +165,8 @@ def test_the_newest_of_a_dependency_wins_by_whichever_route(project, model):
     script(model, "e", [write_file("c.txt", "e")])
     e = project.spawn("Do e.", after=c).wait()  # two changes of one file are shown combined
     for order in ([b, c, e], [c, e, b], [a, c, e, b]):
-        assert "+A = 3" in ja.Group(order).diff()
+        diff = ja.Group(order).diff()
+        assert ("+A = 3" in diff) == (a in order) and "A = 2" not in diff
 
 
 def test_a_run_resumes_and_its_cell_reattaches(project, model, repo):

@@ -4,7 +4,7 @@ import json
 import threading
 
 import pytest
-from lab import until
+from scripts import until
 
 import jupyter_agents as ja
 from jupyter_agents.testing import Turn, call

@@ -5,8 +5,9 @@ import json
 import os
 
 import pytest
-from lab import jupyter_server, until
+from lab import jupyter_server
 from repos import make_repo
+from scripts import until
 from tornado.httpclient import HTTPClient, HTTPClientError, HTTPRequest
 from tornado.websocket import websocket_connect
 

@@ -8,12 +8,14 @@ from ...core.state import State
 from ...core.status import Status
 from ...core.text import Json
 from ..waiting import family
-from .base import Base, ready_status, touched
+from .base import ready_status, touched
+from .reviewing import Reviewing
 
 
-class Discarding(Base):
+class Discarding(Reviewing):
     async def discard(self, id: str) -> None:
         async with self._exclusive:
+            await self._take_hand_edits([id])
             await self._discard(self._at_rest(id, "discard"))
 
     async def _discard(self, state: State) -> None:

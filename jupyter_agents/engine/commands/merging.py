@@ -6,23 +6,23 @@ from pathlib import PurePath
 
 import msgspec
 
-from ...core.errors import Error, Refused
+from ...core.errors import Error, MergeConflict, Refused
 from ...core.state import State
 from ...core.status import Status
 from ...core.text import Json, headline
 from ...core.work import Merged, Work
+from ..jobs.dependencies import ancestors
 from ..reruns.replay import Origin
 from ..thread import uninterrupted
 from .base import READY, SETTLED, ready_status, touched
 from .discarding import Discarding
-from .reviewing import Reviewing
 
 Digests = dict[str, str | None]
 
 NOTHING = Merged(None, (), True, {})
 
 
-class Merging(Reviewing, Discarding):
+class Merging(Discarding):
     async def merge(
         self,
         id: str,
@@ -44,7 +44,12 @@ class Merging(Reviewing, Discarding):
         state, work = due
         before = await self._engine.inputs.digests(touched([work]))
         merged = await self._engine.folder.merge(
-            work, _message(state), paths=paths, commit=commit, earlier=state.merges
+            work,
+            _message(state),
+            paths=paths,
+            commit=commit,
+            earlier=state.merges,
+            pending=self._pending([id]),
         )
         await self._keep([(state, merged)], before, _asked(paths, origin))
         return merged
@@ -58,7 +63,7 @@ class Merging(Reviewing, Discarding):
             for id in dict.fromkeys(ids):
                 try:
                     found = await self._due(id, None, origin)
-                except Refused as refusal:
+                except (Refused, MergeConflict) as refusal:
                     outcomes[id] = refusal
                     continue
                 if isinstance(found, Merged):
@@ -68,11 +73,21 @@ class Merging(Reviewing, Discarding):
             if due:
                 before = await self._engine.inputs.digests(touched(work for _, work in due))
                 items = [(work, _message(state), state.merges) for state, work in due]
-                results = list(zip(due, await self._engine.folder.merge_all(items), strict=True))
+                made = await self._engine.folder.merge_all(items, self._pending(ids))
+                results = list(zip(due, made, strict=True))
                 outcomes |= {state.id: result for (state, _), result in results}
                 merges = [(s, result) for (s, _), result in results if isinstance(result, Merged)]
                 await self._keep(merges, before, _asked(None, origin))
         return [_row(id, outcomes[id]) for id in ids]
+
+    def _pending(self, ids: Sequence[str]) -> set[str]:
+        """Those that these come after, and whose work may yet be merged."""
+        record = self._record
+        earlier = ancestors(record, [other for id in ids for other in record.brief(id).after])
+        deciders = (
+            (s.id, record.state(s.parent) if s.parent and self._in_run(s) else s) for s in earlier
+        )
+        return {id for id, decider in deciders if decider.status not in SETTLED}
 
     async def _due(
         self, id: str, paths: Sequence[str] | None, origin: Origin | None
@@ -111,6 +126,9 @@ class Merging(Reviewing, Discarding):
                 f"Only finished work can be merged, and {state.label} is {state.status}. "
                 f"{way} brings it back, and diff() shows what it has done."
             )
+        if state.kind == "run" and state.status != Status.MERGED:
+            await self._gather_hand_edits(state)
+            state = self._record.state(id)
         if state.work and state.work.managed and state.status != Status.MERGED:
             self._refuse_unsaved(p for p in touched([state.work]) if _chosen(p, paths))
         return msgspec.structs.replace(state, merges=tuple(standing))
@@ -150,7 +168,9 @@ class Merging(Reviewing, Discarding):
             named = msgspec.convert(merged, Merged | None)
             await uninterrupted(self._undo(self._at_rest(id, "undo"), named))
 
-    async def _undo(self, state: State, wanted: Merged | None) -> None:
+    async def _undo(
+        self, state: State, wanted: Merged | None, *, or_in_files: bool = False
+    ) -> None:
         self._engine.refuse_if_gone()
         if state.kind == "instance" and state.work and state.work.isolation == "shared":
             await self._discard(state)
@@ -159,7 +179,7 @@ class Merging(Reviewing, Discarding):
         if not found:
             raise Refused(f"{state.label} has no such merge: it was never made, or is undone.")
         self._refuse_unsaved(found[-1].files)
-        await self._engine.folder.undo(found[-1])
+        await self._engine.folder.undo(found[-1], or_in_files=or_in_files)
         await self._unmerge(state, [merged for merged in state.merges if merged is not found[-1]])
 
     async def _unmerge(self, state: State, standing: Sequence[Merged]) -> State:

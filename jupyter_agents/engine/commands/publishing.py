@@ -26,7 +26,9 @@ class Publishing(Reviewing):
     async def pull_request(self, id: str, title: str | None = None, body: str | None = None) -> str:
         async with self._exclusive:
             await self._take_hand_edits([id])
-            state = self._publishable(id)
+            if (state := self._publishable(id)).status == Status.NEEDS_REVIEW:
+                await self._gather_hand_edits(state)
+                state = self._record.state(id)
         if not state.work or not state.work.files:
             raise Refused(f"{state.label} changed no files, so there is nothing to propose.")
         title = state.title if title is None else title

@@ -1,11 +1,14 @@
 """Commands for looking at work, and taking in what the user has edited in it by hand."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 from msgspec.structs import replace
 
+from ...core.errors import MergeConflict
+from ...core.state import State
 from ...core.status import Status
-from ...core.text import Json
+from ...core.text import Json, listed
 from ...core.work import Clash, Patch, Work
 from ...store.database import AMONG, encode
 from ..gathering import gather
@@ -26,29 +29,49 @@ class Reviewing(Base):
         if any(work.managed and not work.why for work in works_of(self._record, ids)):
             self._engine.refuse_if_gone()  # its versions are in the repository
         async with self._exclusive:
-            saved = await self._take_hand_edits(family(self._record, ids))
+            saved = await self._take_hand_edits(ids)
+            for run in self._record.select(id=ids, kind="run", status=READY):
+                with suppress(MergeConflict):  # a merge says so
+                    await self._gather_hand_edits(run)
         return [
             replace(work, path=None) if work.id in saved else work  # no second look
             for work in works_of(self._record, ids)
         ]
 
+    async def save_edits(self, ids: Sequence[str]) -> None:
+        """Take in the user's edits by hand, before a job builds on these or checks them."""
+        async with self._exclusive:
+            await self._take_hand_edits(ids, thorough=len(ids) == 1)
+            for run in self._record.select(id=ids, kind="run", status=(*READY, Status.RUNNING)):
+                await self._gather_hand_edits(run)
+
     async def _take_hand_edits(self, ids: Sequence[str], *, thorough: bool = True) -> set[str]:
-        """Save what the user may have edited in finished workspaces. Returns those looked at."""
-        runs = self._record.select(id=ids, kind="run", status=READY)
-        ids = [*ids, *self._record.ids(parent=[run.id for run in runs])]
+        """Save what the user may have done to finished work. Returns the ids looked at."""
         works = [
-            state.work
-            for state in self._record.select(id=ids, status=READY)
-            if state.work and state.work.path and state.work.managed and not self._borrowed(state)
+            work
+            for state in self._record.select(id=family(self._record, ids), status=READY)
+            if (work := state.work) and work.managed and (work.path or work.branch)
+            if not self._borrowed(state)
         ]
         saved = await self._engine.folder.salvage_all(works, thorough=thorough)
         for old, new in zip(works, saved, strict=True):
             if new != old:
-                self._record.append(new.id, "saved", {"head": new.head}, work=new)
-        for run in runs:
-            members = self._record.select(parent=run.id, status=READY)
-            await gather(self._engine, run, [m.work for m in members if m.work and m.work.files])
+                unchecked = {} if new.head == old.head else {"check_passed": None}
+                self._record.append(new.id, "saved", {"head": new.head}, work=new, **unchecked)
         return {work.id for work in works}
+
+    async def _gather_hand_edits(self, run: State) -> None:
+        known = run.details.get("gathered", ())
+        members = self._record.select(parent=run.id, status=READY)
+        works = [m.work for m in members if m.work and (m.work.files or m.id in known)]
+        try:
+            await gather(self._engine, self._record.state(run.id), works)
+        except MergeConflict as conflict:
+            raise MergeConflict(
+                f"An edit by hand conflicts with other work of the run in {listed(conflict.files)}."
+                " Take it back, or make it under the .path of the instance that did that work.",
+                conflict.files,
+            ) from None
 
     async def fetch(self, id: str) -> list[str]:
         work = self._record.state(id).work

@@ -10,6 +10,7 @@ from ...core.errors import Refused
 from ...core.state import State
 from ...core.status import STOPPED, Status
 from ...core.text import Json
+from ...core.work import Work
 from ..briefs import required
 from ..reruns.replay import Origin
 from ..waiting import family
@@ -153,15 +154,18 @@ class Steering(Base):
             ):
                 raise Refused(
                     f"Only a done instance of its own can resolve, and {state.label} is not one. "
-                    "For a run, merge with paths= or commit=False."
+                    "A run resolves as a whole, with run.resolve()."
                 )
             if not state.work.files or state.work.isolation == "shared":
                 raise Refused(f"{state.label} has no unmerged changes, so nothing conflicts.")
             await self._make_ready(state)
             work, conflicts = await self._engine.folder.rebase(state.work)
-            with self._record.transaction():
-                said = {"text": "Moved onto the project's current code."}
-                marks = {"conflicts": conflicts or None}
-                self._record.append(id, "note", said, work=work, details=marks)
-                post(self._record, id, prompts.to_resolve(conflicts), "engine")
-                self._engine.launch(state)
+            self._redo(state, work, conflicts)
+
+    def _redo(self, state: State, work: Work, conflicts: Sequence[str]) -> None:
+        with self._record.transaction():
+            said = {"text": "Moved onto the project's current code."}
+            marks = {"conflicts": conflicts or None}
+            self._record.append(state.id, "note", said, work=work, details=marks)
+            post(self._record, state.id, prompts.to_resolve(conflicts), "engine")
+            self._engine.launch(state)

@@ -21,6 +21,12 @@ MAX_REPORTS = 200_000
 
 
 async def await_finished(engine: "Engine", ids: Sequence[str]) -> None:
+    await _await_each(engine, ids)
+    while again := list(engine.record.busy(id=ids)):  # these had a follow-up meanwhile
+        await _await_each(engine, again)
+
+
+async def _await_each(engine: "Engine", ids: Sequence[str]) -> None:
     watch = Watch(engine, ids)
     settled = watch.settled
     while True:
@@ -56,9 +62,26 @@ def ancestors(record: Record, ids: Sequence[str]) -> list[State]:
     return found
 
 
-def unmerged_work(record: Record, ids: Sequence[str]) -> list[Work]:
-    works = (state.work for state in ancestors(record, ids) if state.status != Status.MERGED)
-    return [work for work in works if work and work.files and work.isolation != "shared"]
+async def work_of(engine: "Engine", ids: Sequence[str]) -> list[Work]:
+    """All that these stand on. What the project already has is named, but has no changes."""
+    record, works = engine.record, []
+    for state in ancestors(record, ids):
+        # Of one further back that is unfinished, what the later ones built on counts.
+        finished = state.status in (Status.DONE, Status.NEEDS_REVIEW, Status.MERGED)
+        if state.work and state.work.managed and (finished or state.id in ids):
+            run = record.select(id=state.parent, kind="run") if state.parent else []
+            merged = await is_in_project(engine, (run or [state])[0])
+            works.append(Work(state.id, state.work.isolation) if merged else state.work)
+    return works
+
+
+async def is_in_project(engine: "Engine", state: State) -> bool:
+    if not state.work or state.status != Status.MERGED:
+        return False
+    folder = engine.folder
+    return all([await folder.stands(m) for m in state.merges]) or bool(
+        await folder.gone(state.work)
+    )
 
 
 def reports(record: Record, ids: Sequence[str]) -> list[str]:

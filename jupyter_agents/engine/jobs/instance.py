@@ -64,8 +64,10 @@ class InstanceJob(AgentJob):
         engine, brief = self.engine, self.brief
         if work := self.state.work:
             return await engine.places.reopen(work, brief)
+        if brief.after and not self.parent:
+            await engine.commands.save_edits(brief.after)
+        after = await dependencies.work_of(engine, brief.after)
         snapshot = await self.snapshot() if needs_snapshot(brief) else None
-        after = dependencies.unmerged_work(self.record, brief.after)
         return await engine.places.open(self.id, brief, snapshot, after)
 
     async def tools(self) -> list[Tool]:

@@ -11,6 +11,7 @@ from ...core.requests import Action
 from ...core.status import Status
 from ...core.text import Json, counted
 from ..reading import pull
+from .dependencies import is_in_project
 
 if TYPE_CHECKING:
     from .task import TaskJob
@@ -121,9 +122,9 @@ def lead_tools(job: "TaskJob") -> list[Tool]:
         """Bring a done instance's changes into the person's project as one commit. They may be
         asked first. With commit=false it merges into their uncommitted files instead."""
         state = crew.member(wanted.id)
-        if state.status == Status.MERGED:
+        if await is_in_project(job.engine, state):
             return Result("It is merged already.")
-        if state.status != Status.DONE:
+        if state.status not in (Status.DONE, Status.MERGED):
             advice = "Await it first." if state.busy else "Message it to finish, or leave it out."
             raise ToolError(
                 f"Only a done instance can be merged, and it is {state.status}. {advice}"

@@ -6,7 +6,7 @@ from ...core.errors import InstanceFailed, MergeConflict
 from ...core.status import Status
 from ...workspace.folder import Snapshot
 from .. import teams
-from ..gathering import gather
+from ..gathering import gather, gathered
 from ..thread import uninterrupted
 from .instance import InstanceJob
 from .run import RunJob
@@ -48,23 +48,23 @@ class MemberJob(InstanceJob):
         )
 
     async def _gather(self) -> bool:
-        work, gathered = self.state.work, self._run.state.details.get("gathered", [])
-        if not work or not (work.files or self.id in gathered):
+        work, onto = self.state.work, gathered(self.record, self._run.state)
+        ids = [other.id for other in onto]
+        if not work or not (work.files or self.id in ids):
             return True
         try:
             await gather(self.engine, self._run.state, [work])
             return True
         except MergeConflict as conflict:
-            if self.id in gathered:
+            if self.id in ids:
                 raise InstanceFailed(
                     f"Its follow-up conflicts with teammates' work in {', '.join(conflict.files)}. "
                     "send() it how to keep clear of theirs."
                 ) from None
-        onto = [state.work for state in self.record.states(gathered) if state.work]
         work, conflicts = await self.engine.folder.rebase(work, onto=onto)
         with self.record.transaction():
             said = {"text": f"Conflicts with its teammates in {', '.join(conflicts)}."}
-            marks = {"onto": gathered, "conflicts": conflicts or None}
+            marks = {"onto": ids, "conflicts": conflicts or None}
             self.record.append(self.id, "note", said, work=work, details=marks, check_passed=None)
             post(self.record, self.id, prompts.to_resolve(conflicts), "engine")
         return False

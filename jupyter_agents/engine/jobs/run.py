@@ -32,6 +32,7 @@ class RunJob(Job):
     def __init__(self, engine: "Engine", state: State) -> None:
         super().__init__(engine, state)
         self.slots = Slots(lambda: self.brief.options["max_parallel"])
+        self._again = "gathered" in state.details
         self.gathering = asyncio.Lock()
         self._snapshot: asyncio.Future[Snapshot] | None = None
 
@@ -51,6 +52,8 @@ class RunJob(Job):
         if stopped := [s for s in members if s.status in STOPPED]:
             causes = (f"{s.name} is {s.status}. {s.error or ''}" for s in stopped[:10])
             raise InstanceFailed("\n".join([*causes, "retry() goes on from there."]))
+        if self._again:
+            await uninterrupted(self.engine.commands.save_edits([self.id]))
         await self._check()
         self.results["report"] = "\n\n".join(
             f"## {s.name}\n\n{s.report}" for s in members if s.report

@@ -13,7 +13,7 @@ from ...core.status import Status
 from ...core.work import Merged
 from ...store.roles import Roles
 from ...workspace.base import Workspace
-from ..steps import Step, add_step
+from ..steps import Step, add_step, steps_of
 from ..thread import uninterrupted
 from .agent import AgentJob
 from .crew import Crew
@@ -69,8 +69,9 @@ class TaskJob(AgentJob):
             await self._close_edits()
             await self.enter_workspace()
         merged = await self.engine.commands.merge(id, commit=commit)
-        left = await self.engine.inputs.digests(merged.files)
-        add_step(self.record, self.id, Step(self._turn, left, instance=id, merged=merged))
+        if all(step.merged != merged for step in steps_of(self.state)):  # else nothing was left
+            left = await self.engine.inputs.digests(merged.files)
+            add_step(self.record, self.id, Step(self._turn, left, instance=id, merged=merged))
         return merged
 
     async def _close_edits(self) -> None:

@@ -89,7 +89,8 @@ class Replay:
         self.merged_in(origin).add(state.id)
         if (reached := self._reached.get(state.id)) is None:
             return None
-        for event in self._record.events([state.id], after=reached, kinds=["inbox", "merged"]):
+        log = self._record.events([state.id], kinds=["inbox", "merged"])
+        for event in (event for event in log if event.seq > reached):
             if event.kind == "merged":
                 merged = msgspec.convert(event.data["merge"], Merged)
                 same = event.data["paths"] == (paths and list(paths))
@@ -97,5 +98,8 @@ class Replay:
                     self._reached[state.id] = event.seq
                     return merged
             elif "run" in event.data:
-                break
+                # A merge that had nothing left to do logged nothing, and must do nothing again.
+                last = next((e for e in log if e.seq == reached and e.kind == "merged"), None)
+                before = last and msgspec.convert(last.data["merge"], Merged)
+                return before if before and before.complete and before in state.merges else None
         return None

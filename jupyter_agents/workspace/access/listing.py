@@ -1,9 +1,10 @@
 """Which files a folder holds, by the project's ignore rules."""
 
 import os
+import re
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from pathspec import GitIgnoreSpec
 from ...core.errors import ToolError
 from ...core.text import counted
 from ..base import Found, Location, Selection
-from ..ignoring import Rules, is_simple
+from ..ignoring import Rules
 from ..litter import is_environment, is_litter
 from . import files
 from .paths import Paths, below
@@ -105,12 +106,15 @@ class Lister:
 
     def _rules_at_top(self) -> Rules:
         """A folder that the rules above it hide, but is asked for, has only its own."""
-        above = Rules(lambda path: None if path.startswith(self.prefix) else self._read(path))
+        above = self._rules_where(lambda path: not path.startswith(self.prefix))
         apart = os.path.isabs(self.prefix) or above.ignore(self.prefix + "any file")
         return self._rules(self.prefix if apart else "")
 
     def _rules(self, start: str) -> Rules:
-        return Rules(lambda path: self._read(path) if path.startswith(start) else None)
+        return self._rules_where(lambda path: path.startswith(start))
+
+    def _rules_where(self, applies: Callable[[str], bool]) -> Rules:
+        return Rules(lambda path: self._read(path) if applies(path) else None, _is_simple)
 
     def _read(self, path: str) -> bytes | None:
         with suppress(ToolError):
@@ -169,8 +173,15 @@ def _prefix(folder: Location) -> str:
     return "" if folder.path == "." else folder.path.rstrip("/") + "/"
 
 
+def _is_simple(glob: str) -> bool:
+    """Whether it is whole, and matches quickly: each star multiplies the ways to try."""
+    stars = [part.count("*") for part in glob.split("/") if part != "**"]
+    tangled = max(stars, default=0) > 4 or glob.count("*") > 10
+    return len(glob) <= 500 and not tangled and not re.search(r"^!?$|\\$", glob)
+
+
 def compile_glob(glob: str) -> GitIgnoreSpec:
-    if not is_simple(glob) or glob.count("{") > 1:
+    if not _is_simple(glob) or glob.count("{") > 1:
         raise ToolError("That glob is too complex. Use one like *.py or src/**/*.{ts,tsx}.")
     head, _, rest = glob.removeprefix("./").partition("{")
     choices, closed, tail = rest.partition("}")

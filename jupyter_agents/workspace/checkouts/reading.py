@@ -52,7 +52,8 @@ def diff(stores: Stores, works: Sequence[Work]) -> Patch:
     if shared_file and all(work.managed or not work.base for work in works):
         # Two patches of one file might not apply one after the other.
         with suppress(MergeConflict):
-            base, head = lineage.combined(stores, works)
+            base = lineage.footing(stores, works)
+            head = lineage.join(stores, base, works)
             found = list(patch.deltas(stores.of(base), base, head))
     return Patch("".join(map(patch.text, found)), tuple(delta.change for delta in found))
 

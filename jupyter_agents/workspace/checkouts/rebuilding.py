@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from ...core.errors import Refused
+from ...core.errors import MergeConflict, Refused
+from ...core.text import listed
 from ...core.work import Work
 from .. import notes
 from ..merging import lineage
@@ -17,22 +18,20 @@ from . import lifecycle, saving
 from .managed import Managed, held
 from .note import Note, note_path
 
+_MOST_OWN_COMMITS = 200
+
 
 def base_after(stores: Stores, snapshot: Snapshot, after: Sequence[Work]) -> str:
     """The snapshot with the work of `after`, but for what the project has already."""
-    steps = list(lineage.steps(stores, snapshot.version, after))
-    earlier = {
-        id: [receipt for receipt in standing(stores, id) if int(receipt.key) < snapshot.time]
-        for id in {step.id for step in steps}
-    }
-    merged = {step for step in steps if any(r.complete for r in earlier[step.id][-1:])}
-    works = list(after)
-    for index, work in enumerate(after):
-        if work.base and (work.id, work.base, work.head) in merged:  # but for any follow-up
-            rest = unmerged_base(stores, work.base, earlier[work.id])
-            if stores.of(rest).objects.changes(rest, work.head):
-                works[index] = replace(work, base=rest)
-    return lineage.join(stores, snapshot.version, works, merged)
+    works = {work.id: work for work in after}
+    for id, base, head in dict.fromkeys(lineage.steps(stores, snapshot.version, after)):
+        if merges := [r for r in standing(stores, id) if int(r.key) < snapshot.time]:
+            rest = unmerged_base(stores, base, merges)
+            # Of one that is no longer in the record, only an older version may be known.
+            merged = id not in works and merges[-1].complete
+            left = not merged and stores.of(rest).objects.changes(rest, head)
+            works[id] = Work(id, "worktree", base=rest, head=head if left else None)
+    return lineage.join(stores, snapshot.version, [*after, *works.values()])
 
 
 def rebase(stores: Stores, work: Work, onto: Sequence[Work] | None) -> tuple[Work, list[str]]:
@@ -74,7 +73,7 @@ def _without(stores: Stores, version: str, merges: Sequence[Receipt]) -> tuple[s
         before, after = (unmerged_base(stores, receipt.base, merges[: count + n]) for n in (0, 1))
         edits, conflicts = three_way(objects, after, version, before)
         edits = {path: edits[path] for path in edits.keys() - conflicts}
-        moved.append(replace(receipt, taken=objects.entries(version, edits)))
+        moved.append(replace(receipt, taken=objects.entries(version, edits), had=edits))
         version = objects.derive(version, edits)
     return version, [replace(receipt, base=version) for receipt in moved]
 
@@ -83,13 +82,15 @@ def combine(stores: Stores, id: str, works: Sequence[Work]) -> Work:
     parts = [work for work in works if work.managed]
     if not parts:
         return Work(id, "in_place", path=str(stores.root))
-    base, joined = lineage.combined(stores, parts)
-    first = parts[0]
+    base, first = lineage.first_snapshot(stores, parts), parts[0]
+    objects = stores.of(base).objects
+    head = objects.derive(lineage.join(stores, base, parts), {}, f"Work of {id}", parent=base)
     with stores.lock(id):
         if note_path(stores.home, id).exists():
             managed = Managed.load(stores, id)
             lifecycle.revive(managed)
             saving.save(managed)
+            head = _with_own_edits(managed, head)
             managed.shelve()
             managed.free()
         else:
@@ -97,7 +98,25 @@ def combine(stores: Stores, id: str, works: Sequence[Work]) -> Work:
             work = Work(id, first.isolation, why=first.why, branch=branch, base=base)
             snapshot = Managed.load(stores, first.id).note.snapshot
             managed = Managed(stores, Note(work, snapshot, branch))
-        head = managed.store.objects.derive(joined, {}, f"Work of {id}", parent=base)
         managed.pin(head, on_branch=bool(managed.work.branch))
         managed.update(base=base, head=head)
         return managed.record(head)
+
+
+def _with_own_edits(managed: Managed, combined: str) -> str:
+    """What the user has done on the combined work's branch goes on top of its new version."""
+    objects, before = managed.store.objects, managed.head
+    for _ in range(_MOST_OWN_COMMITS):
+        if (parent := objects.commit(before).parent) in (None, managed.base):
+            break
+        before = parent
+    edits, conflicts = three_way(objects, before, combined, managed.head)
+    if files := [managed.store.shown(path) for path in conflicts]:
+        raise MergeConflict(f"Your edits on its branch conflict in {listed(files)}.", files)
+    return objects.derive(combined, edits, "Edits by hand") if edits else combined
+
+
+def hand_over(stores: Stores, work: Work, to: str) -> tuple[Work, list[str]]:
+    """What is unmerged of some work, as another's, on the project as it is now."""
+    rest = work.base and unmerged_base(stores, work.base, standing(stores, work.id))
+    return rebase(stores, combine(stores, to, [replace(work, base=rest)]), None)

@@ -60,8 +60,9 @@ def why_unmerged(managed: Managed, path: str) -> str | None:
 
 
 def save(managed: Managed) -> Work:
-    if not managed.intact:
-        return managed.work
+    if not managed.intact:  # then its branch is free for the user to commit to
+        tip = managed.tip()
+        return managed.record(tip) if tip and tip != managed.head else managed.work
     end_aside(managed)
     managed.note.saved = time.time_ns()
     found, objects = contents(managed), managed.store.objects

@@ -4,7 +4,7 @@ The commit that joins them lists what it holds, so that work reached by two rout
 """
 
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from ...core.errors import MergeConflict, Refused
@@ -36,18 +36,18 @@ def origin(objects: Objects, version: str) -> str:
     return version
 
 
-def join(stores: Stores, base: str, works: Sequence[Work], merged: Collection[Step] = ()) -> str:
-    """`base` with the changes of `works` and of all that they built on, but for the `merged`."""
+def join(stores: Stores, base: str, works: Sequence[Work]) -> str:
+    """`base` with the changes of `works` and of all that they built on."""
+    return _join(stores, base, steps(stores, base, works))
+
+
+def _join(stores: Stores, base: str, wanted: Iterable[Step]) -> str:
     store = stores.of(base)
     objects = store.objects
     held, version = steps_in(objects, base), base
-    given = {(work.id, work.base, work.head) for work in works}
-    for step in steps(stores, base, works):
-        if step in held or step in merged:
-            continue
-        # One that another built on may have had a follow-up since, which must not be taken back.
-        later = (s for s in held if s.id == step.id and step not in given)
-        if any(s in given or _descends(objects, s, step.head) for s in later):
+    for step in wanted:
+        # What was built on may have had a follow-up since, which must not be taken back.
+        if any(s.id == step.id and _descends(objects, s, step.head) for s in held):
             continue
         start = next((s.head for s in reversed(held) if s[:2] == step[:2]), step.base)
         edits, conflicts = three_way(objects, start, version, step.head)
@@ -55,7 +55,7 @@ def join(stores: Stores, base: str, works: Sequence[Work], merged: Collection[St
         if files := [store.shown(path) for path in conflicts]:
             raise MergeConflict(
                 f"The work of {step.id} conflicts with what comes before it in {listed(files)}. "
-                "Call resolve() on it, or run the instances one after the other.",
+                "Merge the other work and resolve() it, or run the instances one after the other.",
                 files,
             )
         version = objects.derive(version, edits)
@@ -74,7 +74,12 @@ def _descends(objects: Objects, step: Step, earlier: str) -> bool:
 
 
 def steps(stores: Stores, base: str, works: Sequence[Work]) -> Iterable[Step]:
+    """Each after what it built on. An instance among `works` counts as it is last given there."""
     store = stores.of(base)
+    given = {
+        work.id: Step(work.id, work.base, work.head) if work.base and work.head else None
+        for work in works
+    }
     for work in works:
         if not work.base or work.isolation == "shared":  # its edits are in the project already
             continue
@@ -83,13 +88,17 @@ def steps(stores: Stores, base: str, works: Sequence[Work]) -> Iterable[Step]:
                 f"{work.id} started before the project's use of git changed, so nothing can build "
                 "on it. Merge it first."
             )
-        yield from steps_in(store.objects, work.base)
-        if work.head and work.head != work.base:
-            yield Step(work.id, work.base, work.head)
+        own = (given.get(step.id, step) for step in steps_in(store.objects, work.base))
+        yield from (step for step in (*own, given[work.id]) if step and step.head != step.base)
 
 
-def combined(stores: Stores, works: Sequence[Work]) -> tuple[str, str]:
-    """The first snapshot among the works, and that with all of their changes."""
+def first_snapshot(stores: Stores, works: Sequence[Work]) -> str:
     first = next(work.base for work in works if work.base and work.isolation != "shared")
-    base = origin(stores.of(first).objects, first)
-    return base, join(stores, base, works)
+    return origin(stores.of(first).objects, first)
+
+
+def footing(stores: Stores, works: Sequence[Work]) -> str:
+    """The first snapshot, with what the works built on but are not themselves."""
+    base, ids = first_snapshot(stores, works), {work.id for work in works}
+    others = (step for step in steps(stores, base, works) if step.id not in ids)
+    return _join(stores, base, others)

@@ -6,11 +6,13 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from itertools import count
+from math import isqrt
 from typing import NamedTuple
 
 OURS, THEIRS = b"<<<<<<< project", b">>>>>>> instance"
 MARKER = re.compile(rb'^( *")?%s(\\[rn]|\r?$)' % OURS, re.M)  # in a file or a notebook's cell
-_MOST_EDITS = 1000  # among repeated lines; past it the stretch counts as rewritten
+# Among repeated lines; past it a stretch counts as rewritten. Each such search costs its square.
+_MOST_EDITS, _LEAST_EDITS = 1000, 30
 
 Matches = tuple[list[int], list[int]]  # where the same lines are, in the old text and in the new
 
@@ -31,6 +33,7 @@ def split(content: bytes) -> list[bytes]:
 def hunks(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[Hunk]:
     """Patience diff: lines that are unique on both sides anchor the rest."""
     found, stretches = [], [Hunk(0, len(old), 0, len(new))]
+    budget = 2 * _MOST_EDITS**2 + len(old) * _LEAST_EDITS
     while stretches:
         a, a_end, b, b_end = stretches.pop()
         while a < a_end and b < b_end and old[a] == new[b]:
@@ -38,7 +41,12 @@ def hunks(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[Hunk]:
         while a < a_end and b < b_end and old[a_end - 1] == new[b_end - 1]:
             a_end, b_end = a_end - 1, b_end - 1
         left, right = old[a:a_end], new[b:b_end]
-        if left and right and (matches := _anchors(left, right) or _common(left, right)):
+        matches = _anchors(left, right) if left and right else None
+        if left and right and not matches:
+            most = min(_MOST_EDITS, max(_LEAST_EDITS, isqrt(max(budget, 0))))
+            matches, edits = _common(left, right, most)
+            budget -= edits**2
+        if matches:
             i = j = 0
             for x, y in zip([*matches[0], len(left)], [*matches[1], len(right)], strict=True):
                 if (i != x or j != y) and left[i:x] != right[j:y]:
@@ -77,8 +85,10 @@ def _rising(numbers: Sequence[int]) -> list[int]:
     return chain[::-1]
 
 
-def _common(old: Sequence[Hashable], new: Sequence[Hashable]) -> Matches | None:
-    """The longest common subsequence, by Myers's algorithm."""
+def _common(
+    old: Sequence[Hashable], new: Sequence[Hashable], most: int
+) -> tuple[Matches | None, int]:
+    """The longest common subsequence, by Myers's algorithm, and how many edits were tried."""
     shared = set(old) & set(new)
     a = [i for i, line in enumerate(old) if line in shared]
     b = [j for j, line in enumerate(new) if line in shared]
@@ -88,7 +98,7 @@ def _common(old: Sequence[Hashable], new: Sequence[Hashable]) -> Matches | None:
         down = reach.get(k + 1, -1) > reach.get(k - 1, -1)
         return (k + 1, reach[k + 1]) if down else (k - 1, reach[k - 1] + 1)
 
-    for edits in range(_MOST_EDITS):
+    for edits in range(most):
         reach = {}
         for k in range(-edits, edits + 1, 2):
             x = step(rounds[-1], k)[1]
@@ -102,9 +112,10 @@ def _common(old: Sequence[Hashable], new: Sequence[Hashable]) -> Matches | None:
                     pairs += [(a[i], b[i - k]) for i in reversed(range(start, x))]
                     k, x = previous, earlier[previous]
                 pairs.reverse()
-                return ([i for i, _ in pairs], [j for _, j in pairs]) if pairs else None
+                matches = [i for i, _ in pairs], [j for _, j in pairs]
+                return matches if pairs else None, edits
         rounds.append(reach)
-    return None
+    return None, most
 
 
 def merge(base: bytes, ours: bytes, theirs: bytes) -> tuple[bytes, bool]:

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
@@ -17,9 +17,10 @@ from ..versions.store import Store
 from ..versions.stores import Stores
 from .destination import Destination
 from .landing import project_lock
+from .lineage import steps_in
 from .receipts import Receipt, standing, unmerged_base
 from .renames import renames
-from .threeway import unresolved
+from .threeway import merge_entry, unresolved
 
 
 class Wanted(NamedTuple):
@@ -37,19 +38,28 @@ class _Part(NamedTuple):
     theirs: str
 
 
-def merge_all(stores: Stores, items: Sequence[Wanted], *, commit: bool) -> list[Merged | Error]:
+class _OutOfOrder(Exception):
+    pass
+
+
+def merge_all(
+    stores: Stores, items: Sequence[Wanted], *, commit: bool, pending: Collection[str]
+) -> list[Merged | Error]:
+    """`pending` are the instances that these come after, and that may yet be merged."""
     results: list[Merged | Error] = []
     with project_lock(stores):
         for _, group in groupby(items, lambda item: stores.of(item.work.base)):
             series = list(group)
             try:
-                results += _merge_series(stores, series, commit)
+                results += _merge_series(stores, series, commit, set(pending))
             except Refused as error:
                 results += [error] * len(series)
     return results
 
 
-def _merge_series(stores: Stores, items: Sequence[Wanted], commit: bool) -> list[Merged | Error]:
+def _merge_series(
+    stores: Stores, items: Sequence[Wanted], commit: bool, pending: set[str]
+) -> list[Merged | Error]:
     store = stores.of(items[0].work.base)
     parts = [_part(stores, store, item) for item in items]
     wanted = [part for part in parts if isinstance(part, _Part)]
@@ -64,11 +74,15 @@ def _merge_series(stores: Stores, items: Sequence[Wanted], commit: bool) -> list
             results[index] = part
             continue
         try:
+            _refuse_overtaking(stores, part.receipt, pending)
             message = f"{item.message}\n\n{part.receipt.trailer}"
             made = destination.take(part.base, part.theirs, message)
             receipts[index] = replace(part.receipt, commit=made)
+            pending.discard(item.work.id)
         except (Overlap, MergeConflict) as error:
             results[index] = _explained(error, committing=bool(destination.git))
+        except _OutOfOrder as error:
+            results[index] = Refused(str(error))
     steps = destination.files()
     receipts = {i: replace(r, files=s) for (i, r), s in zip(receipts.items(), steps, strict=True)}
     destination.land(steps, list(receipts.values()))
@@ -76,9 +90,26 @@ def _merge_series(stores: Stores, items: Sequence[Wanted], commit: bool) -> list
     return [results[index] for index in range(len(items))]
 
 
+def _refuse_overtaking(stores: Stores, receipt: Receipt, pending: set[str]) -> None:
+    """Merged first, a change to what another added would do nothing, and so be lost."""
+    store = stores.of(receipt.base)
+    objects = store.objects
+    for step in (s for s in steps_in(objects, receipt.base) if s.id in pending):
+        merged = {path for earlier in standing(stores, step.id) for path in earlier.taken}
+        for path, (old, new) in objects.changes(step.base, step.head).items():
+            if path in receipt.taken and path not in merged:
+                ours = receipt.taken[path]
+                without, apart = merge_entry(objects, path, (new, ours, old))
+                if not apart or merge_entry(objects, path, (old, without, new)) != (ours, True):
+                    raise _OutOfOrder(
+                        f"{receipt.id} changes what {step.id} did in {store.shown(path)}, and that "
+                        "is not merged. Merge or discard that instance first."
+                    )
+
+
 def _explained(error: Overlap | MergeConflict, *, committing: bool) -> Error:
     if isinstance(error, MergeConflict):
-        advice = "Call resolve() to have the instance redo its change on the current code."
+        advice = "Call resolve() to have the change redone on the current code."
         return MergeConflict(f"{error} that conflict, so nothing was merged. {advice}", error.files)
     if committing:
         advice = "Commit it first, or use merge(commit=False) to merge into your working files."
@@ -109,9 +140,8 @@ def _part(stores: Stores, store: Store, item: Wanted) -> _Part | Merged | Error:
         return MergeConflict(f"{work.id} left conflict markers in {listed(files)}. {advice}", files)
     taken = {path: new for path, (_, new) in chosen.items()}
     complete = len(chosen) == len(changes)
-    receipt = Receipt(
-        work.id, str(time.time_ns()), work.base, taken, store.prefix, {}, None, complete
-    )
+    had, key = {path: old for path, (old, _) in chosen.items()}, str(time.time_ns())
+    receipt = Receipt(work.id, key, work.base, taken, store.prefix, {}, None, complete, had)
     return _Part(receipt, base, work.head or work.base if complete else objects.derive(base, taken))
 
 

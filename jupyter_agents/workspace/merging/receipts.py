@@ -1,21 +1,23 @@
 """What each merge did, kept for undoing it and for telling what is left to merge."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ...core.errors import Refused
 from ...core.text import encodable
 from ...core.work import Merged
 from .. import disk, notes
-from ..versions.objects import Entry
+from ..versions.objects import Edits, Entry
 from ..versions.plain_store import PlainStore
 from ..versions.snapshot import capture
 from ..versions.stores import Stores
 from . import traces
 from .renames import renames
+from .threeway import merge_entry
 
 
 class Receipt(Struct, frozen=True):
@@ -27,6 +29,7 @@ class Receipt(Struct, frozen=True):
     files: dict[str, tuple[Entry | None, Entry | None]]  # the user's exact bytes, before and after
     commit: str | None
     complete: bool
+    had: dict[str, Entry | None] = {}  # what `taken` changed: the base, with earlier merges
 
     @property
     def trailer(self) -> str:
@@ -62,12 +65,40 @@ def standing(stores: Stores, id: str, trusted: Iterable[Merged] = ()) -> list[Re
     """The merges that the project still has, however much it was edited since. Oldest first."""
     keys = {merged.receipt["key"] for merged in trusted}
     kept: list[Receipt] = []
-    built_on: set[str] = set()  # a follow-up may well take back what came before it
     for receipt in reversed(receipts_of(stores.home, id)):
-        if receipt.key in keys or built_on >= receipt.files.keys() or _stands(stores, receipt):
-            kept.append(receipt)
-            built_on.update(receipt.files)
+        if (
+            receipt.key in keys
+            or _is_replaced(stores, receipt, kept[::-1])
+            or _stands(stores, receipt)
+        ):
+            kept.append(_without_lapsed(stores, receipt, kept))
     return kept[::-1]
+
+
+def _without_lapsed(stores: Stores, receipt: Receipt, later: Sequence[Receipt]) -> Receipt:
+    """A change that the project already had counts as merged only while it has it."""
+    paths = receipt.taken.keys() - receipt.files.keys() - {p for r in later for p in r.taken}
+    if not paths:
+        return receipt
+    with suppress(Refused):  # its base is no longer stored
+        store = stores.of(receipt.base)
+        before = store.objects.entries(receipt.base, paths) | receipt.had
+        lapsed = {
+            path
+            for path, now in store.hash(store.top, paths, receipt.base).items()
+            if traces.has(store.objects, path, now, before[path], receipt.taken[path]) is False
+        }
+        taken = {path: entry for path, entry in receipt.taken.items() if path not in lapsed}
+        return replace(receipt, taken=taken, complete=receipt.complete and not lapsed)
+    return receipt
+
+
+def _is_replaced(stores: Stores, receipt: Receipt, later: Sequence[Receipt]) -> bool:
+    """Whether follow-ups left nothing of it to look for."""
+    with suppress(Refused):  # its base is no longer stored
+        with_it = later and _replayed(stores, receipt.base, [receipt, *later])
+        return bool(later) and with_it == _replayed(stores, receipt.base, later)
+    return {path for other in later for path in other.files} >= receipt.files.keys()
 
 
 def _stands(stores: Stores, receipt: Receipt) -> bool:
@@ -77,19 +108,24 @@ def _stands(stores: Stores, receipt: Receipt) -> bool:
                 return True
             found = _in_files(stores, receipt)  # `git reset --soft` leaves it there
             return True in found and False not in found
-    return left_a_trace(stores, receipt)
+    return not receipt.files or left_a_trace(stores, receipt)
 
 
 def left_a_trace(stores: Stores, receipt: Receipt) -> bool:
     """Whether the user's files have anything of the merge, even edited or renamed."""
-    if _in_files(stores, receipt) - {False}:
-        return True
-    if added := [path for path, (before, _) in receipt.files.items() if not before]:
+    return bool(_in_files(stores, receipt) - {False}) or was_renamed(stores, receipt)
+
+
+def was_renamed(stores: Stores, receipt: Receipt) -> bool:
+    """Whether a file that the merge added now has another name."""
+    top = exact_store(stores, receipt.prefix).top
+    added = (path for path, (before, _) in receipt.files.items() if not before)
+    if gone := [path for path in added if not disk.status(top, path)]:
         with suppress(Refused):  # its base is no longer stored
             store = stores.of(receipt.base)
             merged = unmerged_base(stores, receipt.base, [receipt])
             moved = renames(store.objects, store.objects.changes(merged, capture(store).version))
-            return not moved.keys().isdisjoint(added)
+            return not moved.keys().isdisjoint(gone)
     return False
 
 
@@ -101,8 +137,21 @@ def _in_files(stores: Stores, receipt: Receipt) -> set[bool | None]:
 
 def unmerged_base(stores: Stores, base: str, receipts: Iterable[Receipt]) -> str:
     """The base of some work, with the part that is in the project already."""
-    taken = {path: e for r in receipts if r.base == base for path, e in r.taken.items()}
+    taken = _replayed(stores, base, receipts)
     return stores.of(base).objects.derive(base, taken) if taken else base
+
+
+def _replayed(stores: Stores, base: str, receipts: Iterable[Receipt]) -> Edits:
+    """Each merge adds only its own change, since one before it may have been undone."""
+    objects = stores.of(base).objects
+    now: dict[str, Entry | None] = {}
+    for receipt in (receipt for receipt in receipts if receipt.base == base):
+        now = objects.entries(base, receipt.taken) | now
+        for path, taken in receipt.taken.items():
+            sides = receipt.had.get(path, now[path]), now[path], taken
+            entry, apart = merge_entry(objects, path, sides)
+            now[path] = entry if apart else taken
+    return now
 
 
 def shown_base(stores: Stores, id: str, base: str, head: str | None) -> str:

@@ -16,10 +16,10 @@ _TELLING_FILES = 200  # of a larger merge, only commits to these are looked into
 
 def found(objects: Objects, changes: Changes, files: Edits) -> set[bool | None]:
     """Whether each of the files has its change. None is for one that is rewritten just there."""
-    return {_has(objects, path, now, *changes[path]) for path, now in files.items()}
+    return {has(objects, path, now, *changes[path]) for path, now in files.items()}
 
 
-def _has(
+def has(
     objects: Objects, path: str, now: Entry | None, before: Entry | None, after: Entry | None
 ) -> bool | None:
     if now in (before, after):

@@ -1,7 +1,7 @@
 """Taking changes back out of the project. It is a merge, run backwards."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext, suppress
 
 from ...core.errors import MergeConflict, Overlap, Refused
 from ...core.text import listed
@@ -12,17 +12,19 @@ from ..versions.objects import Changes
 from ..versions.stores import Stores
 from .destination import Destination
 from .landing import project_lock
-from .receipts import Receipt, exact_store, left_a_trace, receipt_for, standing
+from .receipts import Receipt, exact_store, left_a_trace, receipt_for, standing, was_renamed
 
 
-def undo(stores: Stores, merged: Merged) -> None:
+def undo(stores: Stores, merged: Merged, or_in_files: bool) -> None:
     with project_lock(stores):
         if not (receipt := receipt_for(stores.home, merged)):
             advice = f" `git revert {merged.commit[:12]}` still works." if merged.commit else ""
             raise Refused(f"This merge was undone already, or is too old to undo.{advice}")
+        changed = None
         if receipt.commit:
-            changed = _revert_commit(stores, receipt, receipt.commit)
-        else:
+            with suppress(Refused) if or_in_files else nullcontext():
+                changed = _revert_commit(stores, receipt, receipt.commit)
+        if changed is None and not was_renamed(stores, receipt):
             changed = revert_files(stores, receipt.prefix, receipt.files)
         if not changed and left_a_trace(stores, receipt):
             raise Refused(
@@ -56,7 +58,7 @@ def _revert_commit(stores: Stores, receipt: Receipt, commit: str) -> bool:
     destination = Destination(stores, git, commit=True)
     holders = refs.holders(git, commit)
     here = refs.is_ancestor(git, commit, destination.start)
-    if not here and receipt not in standing(stores, receipt.id):
+    if not here and all(other.key != receipt.key for other in standing(stores, receipt.id)):
         if holders:
             branch = holders[0].removeprefix(refs.BRANCHES)
             raise Refused(f"The merge is on {branch}, not here. Switch to it, then undo.")
@@ -70,7 +72,9 @@ def _revert_commit(stores: Stores, receipt: Receipt, commit: str) -> bool:
         destination.version = parent  # nothing else has seen the commit, so it can simply go
     (step,) = destination.files()
     for path, (now, _) in step.items():
-        if path in receipt.files and receipt.files[path][1] == now:
+        # The exact bytes, unless later edits followed a rename back to this path.
+        as_before = git.objects.find(destination.version, path) == git.objects.find(parent, path)
+        if as_before and path in receipt.files and receipt.files[path][1] == now:
             step[path] = (now, receipt.files[path][0])
     destination.land([step])
     return bool(step)

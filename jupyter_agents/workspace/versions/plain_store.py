@@ -68,6 +68,7 @@ class PlainStore(Store):
     def reset(self, site: Site, version: str, only: Sequence[str] = ("",)) -> None:
         wanted = {p: e for p, e in self.objects.listing(version).items() if disk.within(p, only)}
         there = _fresh(site)
+        sweep(site.files, there)  # moving a spare's files makes some of them look touched
         differing = (path for path in {*wanted, *there} if wanted.get(path) != there.get(path))
         self.put(site, {path: wanted.get(path) for path in differing})
 

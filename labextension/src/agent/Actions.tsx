@@ -71,6 +71,7 @@ export function Outcome({ agent, doer }: Props) {
       {label}
     </Button>
   );
+  const resolve = agent.kind === "run" ? "resolve_run" : "resolve";
   const refused = doer.problem && doer.last?.op === "merge" ? doer.problem.type : "";
   return (
     <>
@@ -83,8 +84,14 @@ export function Outcome({ agent, doer }: Props) {
             "A three-way merge with your uncommitted work. Nothing is committed.",
           )}
         {refused === "MergeConflict" &&
-          offer("Resolve", "resolve", { id }, "Have it redo its change on your current code.")}
+          offer("Resolve", resolve, { id }, "Have the change redone on your current code.")}
       </Refusal>
+      {agent.details.resolver && awaitsReview(agent) && (
+        <Notice tone="good">
+          Instance <code>{agent.details.resolver}</code> has taken this work onto your current code.
+          Merge that one, from the dashboard, in place of this run.
+        </Notice>
+      )}
       {merge && (
         <Notice
           tone="good"

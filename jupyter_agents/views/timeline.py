@@ -9,22 +9,23 @@ from typing import TYPE_CHECKING, NamedTuple
 from ..core.state import Event, State
 from ..core.status import Status
 from ..core.text import counted
+from ..store.record import Record
+from .theme import BORDER, FONT, MUTED, status_colour
+from .words import duration, money
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from ..engine.engine import Engine
-
 MAX_LANES = 40
 BINS = 120
 _COLOURS = {
-    "queued": "var(--jp-border-color1, #bdbdbd)",
-    "running": "var(--jp-brand-color1, #1976d2)",
+    "queued": BORDER,
+    "running": status_colour("running"),
     "waiting": "var(--jp-brand-color3, #bbdefb)",
-    "needs_you": "var(--jp-warn-color1, #f57c00)",
+    "needs_you": status_colour("needs_you"),
 }
-_SPEND = "var(--jp-success-color1, #388e3c)"
-_MUTED = "color:var(--jp-ui-font-color2, #757575)"
+_SPEND = status_colour("done")
+_MUTED = f"color:{MUTED}"
 _PHASES = {Status.PLANNED: "queued", Status.PLANNING: "running"} | {
     status: status.value for status in (Status.QUEUED, Status.RUNNING, Status.NEEDS_YOU)
 }
@@ -37,15 +38,12 @@ class Span(NamedTuple):
     end: float
 
 
-def timeline(engine: "Engine", ids: Sequence[str]) -> "Timeline":
-    events = engine.record.events(ids, kinds=["status", "waiting", "usage"])
-    return Timeline(engine.record.states(ids), events)
-
-
 class Timeline:
     """A picture in a notebook. `df` has its bars."""
 
-    def __init__(self, states: Sequence[State], events: Sequence[Event]) -> None:
+    def __init__(self, record: Record, ids: Sequence[str]) -> None:
+        states = record.states(ids)
+        events = record.events(ids, kinds=["status", "waiting", "usage"])
         own: dict[str, list[Event]] = {state.id: [] for state in states}
         for event in events:
             own[event.id].append(event)
@@ -70,8 +68,8 @@ class Timeline:
         totals = dict.fromkeys(_COLOURS, 0.0)
         for span in self._all:
             totals[span.phase] += span.end - span.start
-        shares = ", ".join(f"{phase} {_duration(t)}" for phase, t in totals.items() if t)
-        return f"{counted(len(self._states), 'instance')} in {_duration(self._length)}: {shares}"
+        shares = ", ".join(f"{phase} {duration(t)}" for phase, t in totals.items() if t)
+        return f"{counted(len(self._states), 'instance')} in {duration(self._length)}: {shares}"
 
     def _repr_html_(self) -> str:
         """Plain boxes with inline styles, which a notebook that is not trusted also shows."""
@@ -82,8 +80,8 @@ class Timeline:
         rows.append(
             _row("Running", _chart(running, _COLOURS["running"]), f"≤ {max(running):.0f}", 30)
         )
-        rows.append(_row("Spent", _chart(spent, _SPEND), _dollars(spent[-1]), 30))
-        ticks = [f"<span>{_duration(self._length * step / 4)}</span>" for step in range(5)]
+        rows.append(_row("Spent", _chart(spent, _SPEND), money(spent[-1]), 30))
+        ticks = [f"<span>{duration(self._length * step / 4)}</span>" for step in range(5)]
         axis = f'<div style="display:flex;justify-content:space-between;{_MUTED}">'
         rows.append(_row("", f"{axis}{''.join(ticks)}</div>", "", 18))
         legend = " ".join(
@@ -91,18 +89,18 @@ class Timeline:
             for phase, colour in _COLOURS.items()
         )
         rows.append(f'<div style="text-align:center;{_MUTED}">{legend}</div>')
-        font = "font-size:12px;font-family:var(--jp-ui-font-family, sans-serif)"
+        font = f"font-size:12px;font-family:{FONT}"
         return f'<div style="max-width:900px;{font}">{"".join(rows)}</div>'
 
     def _lane(self, state: State) -> str:
         bars = "".join(map(self._bar, self._spans[state.id]))
-        return _row(state.name, bars, f"{state.status} · {_dollars(state.cost)}")
+        return _row(state.name, bars, f"{state.status} · {money(state.cost)}")
 
     def _bar(self, span: Span) -> str:
         seconds = span.end - span.start
         place = f"left:{self._share(span.start):.2%};width:{seconds / self._length:.2%}"
         style = f"position:absolute;{place};min-width:1px;height:100%"
-        title = f"{span.phase} for {_duration(seconds)}"
+        title = f"{span.phase} for {duration(seconds)}"
         return f'<div title="{title}" style="{style};background:{_COLOURS[span.phase]}"></div>'
 
     def _share(self, moment: float) -> float:
@@ -147,7 +145,8 @@ def _row(label: str, middle: str, note: str, height: int = 12) -> str:
         f'<div title="{escape(label)}" style="width:170px;padding-right:8px;overflow:hidden;'
         f'text-overflow:ellipsis;white-space:nowrap">{escape(label)}</div>'
         f'<div style="position:relative;flex:1;height:{height}px">{middle}</div>'
-        f'<div style="width:130px;text-align:right;white-space:nowrap;{_MUTED}">{note}</div></div>'
+        f'<div style="width:130px;text-align:right;white-space:nowrap;{_MUTED}">'
+        f"{escape(note)}</div></div>"
     )
 
 
@@ -157,13 +156,3 @@ def _chart(values: Sequence[float], colour: str) -> str:
         f'<div style="flex:1;height:{v / top:.0%};background:{colour}"></div>' for v in values
     )
     return f'<div style="display:flex;align-items:flex-end;height:100%;opacity:0.7">{bars}</div>'
-
-
-def _duration(seconds: float) -> str:
-    if seconds < 120:
-        return f"{seconds:.{2 if 0 < seconds < 1 else 1 if 1 <= seconds < 10 else 0}f} s"
-    return f"{seconds / 60:.1f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
-
-
-def _dollars(cost: float | None) -> str:
-    return "no price" if cost is None else f"${cost:,.{2 if cost >= 0.1 else 3}f}"
