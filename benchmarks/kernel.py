@@ -35,7 +35,7 @@ def streaming() -> None:
     print("A pure-Python cell while 16 agents stream 50 deltas a second, cards showing")
     with scripted(STREAMING) as project:
         ratios = []
-        for _ in range(3):
+        for _ in range(9):
             alone = seconds(cell)
             group = project.map("Stream {}", range(16), read_only=True, fresh=True)
             cards = [one.widget for one in group]

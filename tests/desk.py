@@ -53,7 +53,7 @@ class Desk:
         """The saved work of an instance that wrote these files, and deleted those given None."""
         return self.save(self.start(**options), files)
 
-    def tidy(self, keep=(), now=False, works=()):
+    def tidy(self, keep=(), now=False):
         return self.clean(lambda: keep, now=now)
 
 

@@ -198,7 +198,8 @@ class Engine:
         """The text that is streaming now, by id."""
         jobs = (self.jobs.get(id) for id in ids)
         texts = {job.id: job.live_text for job in jobs if isinstance(job, AgentJob)}
-        elsewhere = self.record.busy(id=[id for id in ids if id not in self.jobs])
+        others = [id for id in ids if id not in self.jobs]
+        elsewhere = self.record.busy(id=others) if others else {}
         for owner in set(elsewhere.values()) - {self.presence.name}:
             theirs = [id for id in elsewhere if elsewhere[id] == owner]
             # A kernel that holds the GIL in compiled code must not hold up the others' text.

@@ -64,16 +64,19 @@ async def follow(engine: Engine, key: str, *, stream: bool = True) -> AsyncGener
         while True:
             changed.clear()
             began = time.monotonic()
-            now = await answer(_read(engine, query))
-            took = time.monotonic() - began
-            streams = stream and await _add_live_text(engine, now.get("data", {}))
-            if now != last:
-                yield (last := now)
+            read = await answer(_read(engine, query))
             least = CLASH_SECONDS if isinstance(query, Clashes) else TICK_SECONDS
-            await asyncio.sleep(max(least, REST * took))
-            with suppress(TimeoutError):
-                async with asyncio.timeout(STREAM_SECONDS if streams else None):
-                    await changed.wait()
+            rest = max(least, REST * (time.monotonic() - began))
+            streams = stream and read.get("data", {}).get("status") == "running"
+            while True:  # streamed text changes without an event, and needs no new reading
+                now = await _with_live_text(engine, read["data"]) if streams else read
+                if now != last:
+                    yield (last := now)
+                await asyncio.sleep(rest)
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(STREAM_SECONDS if streams else None):
+                        await changed.wait()
+                        break
     finally:
         pulse.forget(changed)
 
@@ -86,9 +89,6 @@ async def _read(engine: Engine, query: Query) -> Json:
     return await asyncio.to_thread(query.read, engine.record)
 
 
-async def _add_live_text(engine: Engine, data: Json) -> bool:
-    """Streamed text is not in the record. False if this is no running agent."""
-    if running := data.get("status") == "running":
-        live = await answer(on_engine(engine.live([data["id"]])))
-        data["live"] = live.get("data", {}).get(data["id"], "")[-STREAM_SHOWN:]
-    return running
+async def _with_live_text(engine: Engine, data: Json) -> Json:
+    live = await answer(on_engine(engine.live([data["id"]])))
+    return {"data": data | {"live": live.get("data", {}).get(data["id"], "")[-STREAM_SHOWN:]}}

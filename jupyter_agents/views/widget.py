@@ -19,6 +19,7 @@ from .queries import Query
 from .thread import start, turn_to_send
 
 _BUILT = Path(__file__).parent / "built"
+_OBSERVABLE = ("cost", "report", "counts", "waiting", "status")
 
 
 class _Bundle(AnyWidget):
@@ -63,7 +64,7 @@ class View(AnyWidget):
             _bundle=_Bundle.reference(),
             _subject={"project": engine.id, "key": self._own_key, "output": output},
         )
-        self._set_observable(query.read(engine.record))
+        self._set_observable(self._news(query.read(engine.record)))
         self.on_msg(lambda _, message, __: start(self._answer(message)))
         self.observe(self._follow_wanted, "_wanted")
         self._follow_wanted()
@@ -88,8 +89,8 @@ class View(AnyWidget):
     async def _follow(self, key: str) -> None:
         async for answer in follow(self._engine, key):
             self._latest[key] = answer
-            if key == self._own_key and "data" in answer:
-                await asyncio.to_thread(self._set_observable, answer["data"])
+            if key == self._own_key and (news := self._news(answer.get("data", {}))):
+                await asyncio.to_thread(self._set_observable, news)
             if self._wanted or not is_watched(self._engine.home):
                 await self._send_answers()
             elif self._subject["output"]:
@@ -99,10 +100,13 @@ class View(AnyWidget):
         await turn_to_send()
         self._answers = dict(self._latest)
 
-    def _set_observable(self, data: Json) -> None:
-        for name in ("cost", "report", "counts", "waiting", "status"):
-            if name in data:
-                self.set_trait(name, data[name])
+    def _news(self, data: Json) -> Json:
+        names = (name for name in _OBSERVABLE if name in data)
+        return {name: data[name] for name in names if data[name] != getattr(self, name)}
+
+    def _set_observable(self, news: Json) -> None:
+        for name, value in news.items():
+            self.set_trait(name, value)
 
     async def _answer(self, message: Any) -> None:
         answer = await respond(self._engine, message["op"], message["arguments"])

@@ -217,7 +217,7 @@ class Folder:
         retired = await asyncio.to_thread(lifecycle.retire_all, self._stores, ids)
 
         async def tidy() -> None:
-            freed = await _in_lanes(partial(lifecycle.tidy, self._stores), ids, _DISK_LANES)
+            freed = await _in_lanes(partial(lifecycle.tidy, self._stores), ids, _LANES)
             for id, is_freed in zip(ids, freed, strict=True):
                 if on_edited and not is_freed:
                     await on_edited(id)

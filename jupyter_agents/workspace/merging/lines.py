@@ -41,8 +41,9 @@ def hunks(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[Hunk]:
         while a < a_end and b < b_end and old[a_end - 1] == new[b_end - 1]:
             a_end, b_end = a_end - 1, b_end - 1
         left, right = old[a:a_end], new[b:b_end]
-        matches = _anchors(left, right) if left and right else None
-        if left and right and not matches:
+        alike = not set(left).isdisjoint(right)
+        matches = _anchors(left, right) if alike else None
+        if alike and not matches:
             most = min(_MOST_EDITS, max(_LEAST_EDITS, isqrt(max(budget, 0))))
             matches, edits = _common(left, right, most)
             budget -= edits**2

@@ -78,9 +78,9 @@ def test_cleaning_takes_old_and_merged_branches_of_ours_only(desk, repo, wait_da
     desk.switch("mine", create=True, work=named)
     git(repo, "branch", "agents/instance/by-hand")
     git(repo, "merge", taken.branch)
-    assert [work.id for work in desk.tidy(works=[old, taken]).works] == [taken.id]
+    assert [work.id for work in desk.tidy().works] == [taken.id]
     wait_days(15)
-    (cleaned,) = desk.tidy(keep=[live.id], works=[old]).works
+    (cleaned,) = desk.tidy(keep=[live.id]).works
     assert branches_of(repo) == [
         "agents/instance/by-hand",
         live.branch,
