@@ -43,6 +43,7 @@ from .reruns.replay import Replay
 from .settings import Settings, shared_settings
 from .slots import Slots
 from .starting import Start
+from .waiting import run_of
 
 _engines: dict[tuple[Path, Path], "Engine"] = {}
 _engines_lock = threading.Lock()
@@ -141,7 +142,7 @@ class Engine:
 
     def launch(self, state: State) -> None:
         """Take over an agent that is at rest, and go on with it."""
-        if (run := self._run_of(state)) and run.id not in self.jobs:
+        if (run := run_of(self.record, state)) and run.id not in self.jobs:
             if run.busy:
                 raise Refused(f"Its run is going on in another kernel. Wait for {run.label} first.")
             self.launch(run)
@@ -160,14 +161,12 @@ class Engine:
         elif state.details.get("synthesis"):
             job = SynthesisJob(self, state)
         elif state.agent:
-            job = (InstalledMemberJob if self._run_of(state) else InstalledJob)(self, state, start)
+            job = (InstalledMemberJob if run_of(self.record, state) else InstalledJob)(
+                self, state, start
+            )
         else:
-            job = (MemberJob if self._run_of(state) else InstanceJob)(self, state, start)
+            job = (MemberJob if run_of(self.record, state) else InstanceJob)(self, state, start)
         self.jobs[state.id] = job
-
-    def _run_of(self, state: State) -> State | None:
-        runs = self.record.select(id=state.parent, kind="run") if state.parent else []
-        return runs[0] if runs else None
 
     async def stop(self, ids: Sequence[str], status: Status) -> None:
         jobs = [self.jobs[id] for id in ids if id in self.jobs]

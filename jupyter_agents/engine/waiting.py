@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING
 
 from ..core.requests import Ask
+from ..core.state import State
 from ..core.status import Status
 from ..store.record import Record
 
@@ -46,6 +47,11 @@ class Watch:
 def family(record: Record, ids: Collection[str]) -> list[str]:
     """These, and the instances of the tasks and runs among them."""
     return list(dict.fromkeys([*ids, *record.ids(parent=ids)]))
+
+
+def run_of(record: Record, state: State) -> State | None:
+    runs = record.select(id=state.parent, kind="run") if state.parent else []
+    return runs[0] if runs else None
 
 
 def holdups(engine: "Engine", ids: Collection[str]) -> tuple[list[Ask], bool]:

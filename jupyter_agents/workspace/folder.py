@@ -142,7 +142,7 @@ class Folder:
         paths: Sequence[str] | None = None,
         commit: bool = True,
         earlier: Sequence[Merged] = (),
-        pending: Collection[str] = (),
+        pending: Sequence[Work] = (),
     ) -> Merged:
         """Bring in the saved work, but for what `earlier` merges brought."""
         wanted = Wanted(work, message, earlier, paths)
@@ -154,7 +154,7 @@ class Folder:
         return result
 
     async def merge_all(
-        self, items: Sequence[tuple[Work, str, Sequence[Merged]]], pending: Collection[str] = ()
+        self, items: Sequence[tuple[Work, str, Sequence[Merged]]], pending: Sequence[Work] = ()
     ) -> list[Merged | Error]:
         """Merge in order, touching the user's files once."""
         wanted = [Wanted(*item) for item in items]
@@ -173,8 +173,8 @@ class Folder:
             if isinstance(change, Work):
                 return SharedEdits(self._stores, change).stand()
             standing = receipts.standing(self._stores, change.receipt["id"])
-            wanted = change.receipt["key"], change.complete
-            return any((receipt.key, receipt.complete) == wanted for receipt in standing)
+            key = change.receipt["key"]
+            return any(r.key == key and r.complete >= change.complete for r in standing)
 
         return await asyncio.to_thread(stands)
 
@@ -201,7 +201,7 @@ class Folder:
         """All the works as one, on a branch of its own."""
         return await asyncio.to_thread(rebuilding.combine, self._stores, id, works)
 
-    async def hand_over(self, work: Work, to: str) -> tuple[Work, list[str]]:
+    async def hand_over(self, work: Work, to: str) -> tuple[Work, list[str], Merged]:
         """As `rebase`, for a copy of the work that belongs to the instance `to`."""
         return await asyncio.to_thread(rebuilding.hand_over, self._stores, work, to)
 

@@ -152,7 +152,10 @@ def test_a_run_that_conflicts_with_the_project_is_resolved_by_one_instance(proje
     heir = run.resolve()
     assert run.resolve() == heir
     heir.wait().merge()
-    assert values(repo) == "a=1 c=1 d=7"
+    assert values(repo) == "a=1 c=1 d=7" and run.status == "merged"
+    assert run.merge().commit == heir.merge().commit
+    run.instances[1].send("Set b=1")
+    assert run.wait().merge().files == ["f.txt"] and values(repo) == "a=1 b=1 c=1 d=7"
 
 
 def test_the_text_of_a_run_has_the_cost_of_its_instances(project):
@@ -161,13 +164,16 @@ def test_the_text_of_a_run_has_the_cost_of_its_instances(project):
     assert run.cost > 1 and f"${run.cost:,.2f}" in repr(run)
 
 
-def test_a_rerun_does_not_merge_a_follow_up_that_the_script_left_unmerged(repo, model):
-    for _ in range(2):
+@pytest.mark.parametrize("in_run", [False, True])
+def test_a_rerun_merges_a_follow_up_only_if_the_script_does(repo, model, in_run):
+    for merges_it in (False, False, True):
         with ja.Project(repo, ask="never", **model.settings) as project:
-            job = project.spawn("Set a=1").wait()
+            job = team(project, "Set a=1") if in_run else project.spawn("Set a=1").wait()
             assert job.merge() == job.merge()
-            job.send("Set b=1").wait()
-        assert values(repo) == "a=1"
+            (job.instances[0] if in_run else job).send("Set b=1")
+            if job.wait() and merges_it:
+                job.merge()
+        assert values(repo) == ("a=1 b=1" if merges_it else "a=1")
 
 
 def set_in_place(slot):
@@ -263,3 +269,62 @@ def test_a_runs_merge_names_what_its_instances_left_and_keeps_edits_through_a_di
     run = project.coordinate("Objective", plan=plan).wait()
     edit(run.instances[0].path, "d=1")
     assert run.discard().restore().merge().out_of_scope == ["b.py"] and values(repo) == "d=1"
+
+
+def test_what_a_dependent_removed_does_not_come_back_without_a_commit(project, model, repo):
+    model.on("Add", [write_file("t.txt", "for now")])
+    model.on("Remove", [run_command("rm t.txt; echo 2 > a.py")])
+    first = project.spawn("Add")
+    second = project.spawn("Remove", after=first).wait()
+    for job in (first, second, first):
+        job.merge(commit=False)
+    assert not (repo / "t.txt").exists()
+
+
+def test_a_run_never_moves_a_branch_that_the_user_has_checked_out(project, repo):
+    run = team(project, "Set a=1")
+    git(repo, "switch", tried := run.branch)
+    edit(repo, "d=1")
+    git(repo, "commit", "--all", "--amend", "--no-edit")
+    run.instances[0].send("Set b=1")
+    assert run.wait().branch != tried and git(repo, "status", "-s") == ""
+    git(repo, "switch", "main")
+    run.merge()
+    assert values(repo) == "a=1 b=1 d=1"
+
+
+def test_an_undone_edit_is_merged_again_into_the_file_that_a_follow_up_renamed(project, repo):
+    job = project.spawn("Set a=1").wait()
+    first = job.merge()
+    job.send("Set d=1").wait()
+    (job.path / "f.txt").rename(job.path / "moved.txt")
+    job.merge()
+    first.undo()
+    job.merge()
+    assert (repo / "moved.txt").read_text() == changed(SLOTS, "a=1 d=1")
+
+
+def test_a_dependent_starts_from_a_follow_up_in_a_merged_run(project):
+    run = team(project, "Set a=1")
+    run.merge()
+    member = run.instances[0].send("Set a=2")
+    run.wait()
+    assert values(project.spawn("Set b=1", after=member).wait().path) == "a=2 b=1"
+
+
+def test_the_part_of_a_file_that_another_had_brought_is_merged_once_that_is_undone(project, repo):
+    one, two = project.map("Set {}", ["a=1", "a=1 c=1"]).wait()
+    one.merge()
+    two.merge()
+    one.undo()
+    two.merge()
+    assert values(repo) == "a=1 c=1"
+
+
+def test_work_that_takes_back_an_unmerged_follow_up_waits_for_it(project):
+    first = project.spawn("Set a=1").wait()
+    first.merge()
+    second = project.spawn("Set c=0", after=first.send("Set c=1")).wait()
+    for attempt in (second.merge, second.resolve):
+        with pytest.raises(ja.Refused, match=first.id):
+            attempt()

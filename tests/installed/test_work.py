@@ -29,7 +29,7 @@ def test_commands_ask_and_a_note_reaches_the_agent(p):
     script = "say(prompt if 'not allowed' in prompt else str(run(['rm', 'a b'])))"
     instance = p.spawn("Tidy", agent=scripted(script))
     (request,) = until(lambda: p.requests)
-    assert instance.status == "needs_you" and "run_command: rm 'a b'" in request.summary
+    assert instance.status == "needs_you" and request.summary.endswith(": rm 'a b'")
     request.deny("Keep it.")
     assert "Keep it." in instance.wait().report
 

@@ -1,6 +1,6 @@
 """What every command can rely on: the engine, the project's lock, and the usual refusals."""
 
-from collections.abc import Callable, Coroutine, Iterable
+from collections.abc import Callable, Coroutine, Iterable, Sequence
 from contextlib import suppress
 from functools import wraps
 from inspect import signature
@@ -11,7 +11,9 @@ from ...core.state import State
 from ...core.status import Status
 from ...core.work import Work
 from ...store.presence import unsaved_files
+from ..jobs.dependencies import ancestors
 from ..locks import ProjectLock
+from ..waiting import run_of
 
 if TYPE_CHECKING:
     from ..engine import Engine
@@ -64,7 +66,17 @@ class Base:
         return self._engine.presence.is_alive(state.details.get("borrowed"))
 
     def _in_run(self, state: State) -> bool:
-        return bool(state.parent and self._record.ids(id=state.parent, kind="run"))
+        return bool(run_of(self._record, state))
+
+    def _pending(self, ids: Sequence[str]) -> list[Work]:
+        """The work that these come after, but for what is given up or went in with its run."""
+        record, works = self._record, []
+        for state in ancestors(record, [other for id in ids for other in record.brief(id).after]):
+            run = run_of(record, state)
+            given_up = (run or state).status in (Status.DISCARDED, Status.CANCELLED)
+            if state.work and state.work.managed and not (given_up or (run and run.merges)):
+                works.append(state.work)
+        return works
 
     def _refuse_unsaved(self, paths: Iterable[str]) -> None:
         if unsaved := sorted(unsaved_files(self._engine.home).intersection(paths)):

@@ -62,10 +62,13 @@ class Leading(Merging, Steering):
             given = record.brief(id)
             brief = make_brief(engine, given.outcome, check=given.check, context=(TEAMS_WORK,))
             heir = new_id()
-            work, conflicts = await engine.folder.hand_over(run.work, heir)
+            work, conflicts, proxy = await engine.folder.hand_over(run.work, heir)
             with record.transaction():
                 state = enrol(engine, brief, run.batch, id=heir, key=key, name=run.name)
                 self._redo(state, work, conflicts)
+                heritage = {"run": id, "head": run.work.head, "receipt": proxy.receipt}
+                said = {"text": f"It takes over from {run.label}."}
+                record.append(heir, "note", said, details={"resolves": heritage})
                 said = {"text": f"Instance {heir} redoes its work on your current code."}
                 record.append(id, "note", said, details={"resolver": heir})
             return heir

@@ -1,6 +1,6 @@
 """Commands that bring finished work home, and take it back."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import PurePath
 
@@ -11,7 +11,6 @@ from ...core.state import State
 from ...core.status import Status
 from ...core.text import Json, headline
 from ...core.work import Merged, Work
-from ..jobs.dependencies import ancestors
 from ..reruns.replay import Origin
 from ..thread import uninterrupted
 from .base import READY, SETTLED, ready_status, touched
@@ -80,15 +79,6 @@ class Merging(Discarding):
                 await self._keep(merges, before, _asked(None, origin))
         return [_row(id, outcomes[id]) for id in ids]
 
-    def _pending(self, ids: Sequence[str]) -> set[str]:
-        """Those that these come after, and whose work may yet be merged."""
-        record = self._record
-        earlier = ancestors(record, [other for id in ids for other in record.brief(id).after])
-        deciders = (
-            (s.id, record.state(s.parent) if s.parent and self._in_run(s) else s) for s in earlier
-        )
-        return {id for id, decider in deciders if decider.status not in SETTLED}
-
     async def _due(
         self, id: str, paths: Sequence[str] | None, origin: Origin | None
     ) -> tuple[State, Work] | Merged:
@@ -137,6 +127,7 @@ class Merging(Discarding):
         self, merges: Sequence[tuple[State, Merged]], before: Digests, asked: Json
     ) -> None:
         after = await self._engine.inputs.digests(before)
+        merges = [*merges, *self._runs_resolved_by(merges)]
         with self._record.transaction():
             for state, merged in merges:
                 digests = {p: (before[p], after[p]) for p in merged.files if p in before}
@@ -145,6 +136,16 @@ class Merging(Discarding):
             if state.merges or not merged.complete:
                 await self._recount(state.id)
         await self._release([state.id for state, merged in merges if merged.complete], "merged")
+
+    def _runs_resolved_by(
+        self, merges: Sequence[tuple[State, Merged]]
+    ) -> Iterator[tuple[State, Merged]]:
+        """A run is merged with the instance that took it over, unless it has gone on since."""
+        for state, merged in merges:
+            if merged.complete and (taken := state.details.get("resolves")):
+                for run in self._record.select(id=taken["run"], status=READY):
+                    complete = bool(run.work and run.work.head == taken["head"])
+                    yield run, Merged(merged.commit, merged.files, complete, taken["receipt"])
 
     def _log_merge(self, state: State, merged: Merged, about: Json) -> None:
         said = {"commit": merged.commit, "files": merged.files, "merge": merged, **about}
@@ -175,12 +176,12 @@ class Merging(Discarding):
         if state.kind == "instance" and state.work and state.work.isolation == "shared":
             await self._discard(state)
             return
-        found = [merged for merged in state.merges if not wanted or merged == wanted]
+        found = [wanted] if wanted else state.merges  # its receipt tells whether it can be undone
         if not found:
-            raise Refused(f"{state.label} has no such merge: it was never made, or is undone.")
+            raise Refused(f"{state.label} has no merge to undo.")
         self._refuse_unsaved(found[-1].files)
         await self._engine.folder.undo(found[-1], or_in_files=or_in_files)
-        await self._unmerge(state, [merged for merged in state.merges if merged is not found[-1]])
+        await self._unmerge(state, [merged for merged in state.merges if merged != found[-1]])
 
     async def _unmerge(self, state: State, standing: Sequence[Merged]) -> State:
         changes: Json = {"merges": tuple(standing), "details": {"undone": True}}

@@ -14,7 +14,7 @@ from ...core.work import Work
 from ..briefs import required
 from ..reruns.replay import Origin
 from ..waiting import family
-from .base import Base, in_a_kernel
+from .base import READY, Base, in_a_kernel, touched
 
 
 class Steering(Base):
@@ -158,6 +158,12 @@ class Steering(Base):
                 )
             if not state.work.files or state.work.isolation == "shared":
                 raise Refused(f"{state.label} has no unmerged changes, so nothing conflicts.")
+            for other in self._pending([id]):
+                shared = touched([other]) & touched([state.work])
+                if shared and self._record.ids(id=other.id, status=READY):
+                    raise Refused(
+                        f"{state.label} builds on {other.id}. Merge or discard that first."
+                    )
             await self._make_ready(state)
             work, conflicts = await self._engine.folder.rebase(state.work)
             self._redo(state, work, conflicts)

@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from ...agent.prompts import quoted
+from ...core.brief import Brief
 from ...core.state import State
 from ...core.status import FINISHED, Status
 from ...core.text import clip
 from ...core.work import Work
 from ...store.record import Record
-from ..waiting import Watch
+from ..waiting import Watch, run_of
 from .base import Blocked
 
 if TYPE_CHECKING:
@@ -69,9 +70,13 @@ async def work_of(engine: "Engine", ids: Sequence[str]) -> list[Work]:
         # Of one further back that is unfinished, what the later ones built on counts.
         finished = state.status in (Status.DONE, Status.NEEDS_REVIEW, Status.MERGED)
         if state.work and state.work.managed and (finished or state.id in ids):
-            run = record.select(id=state.parent, kind="run") if state.parent else []
-            merged = await is_in_project(engine, (run or [state])[0])
-            works.append(Work(state.id, state.work.isolation) if merged else state.work)
+            # Once a run is merged, even in part, only its combined work tells what is left.
+            run = run_of(record, state)
+            whole = run if run and run.merges else state
+            if whole is not state:
+                works.append(Work(state.id, state.work.isolation))
+            merged = await is_in_project(engine, whole)
+            works.append(whole.work if whole.work and not merged else Work(whole.id, "worktree"))
     return works
 
 
@@ -84,11 +89,12 @@ async def is_in_project(engine: "Engine", state: State) -> bool:
     )
 
 
-def reports(record: Record, ids: Sequence[str]) -> list[str]:
-    if not ids:
+def reports(record: Record, brief: Brief) -> list[str]:
+    if not (ids := brief.after):
         return []
     room = min(MAX_REPORT, MAX_REPORTS // len(ids))
+    there = "only if they were merged" if brief.isolation == "shared" else "already"
     return [
-        "These agents finished before you. Their changes are in your workspace.",
+        f"These agents finished before you. Their changes are in your workspace {there}.",
         *(quoted("report", s.name, clip(s.report or "", room)) for s in record.states(ids)),
     ]

@@ -61,7 +61,7 @@ class InstalledJob(InstanceJob):
 
     def opening(self) -> str:
         brief = self.brief
-        more = [*dependencies.reports(self.record, brief.after), wording.working_rules(brief)]
+        more = [*dependencies.reports(self.record, brief), wording.working_rules(brief)]
         if brief.returns is not None:
             more.append(wording.result_wanted(brief.returns))
         text = prompts.opening(replace(brief, returns=None), more)

@@ -78,7 +78,7 @@ class InstanceJob(AgentJob):
         return prompts.system(self.brief)
 
     def opening(self) -> str:
-        others = dependencies.reports(self.record, self.brief.after)
+        others = dependencies.reports(self.record, self.brief)
         return prompts.opening(self.brief, [*others, *teams.introduction(self.record, self.state)])
 
     def begin_turn(self) -> None:

@@ -4,6 +4,7 @@ from ...agent import prompts
 from ...agent.inbox import post
 from ...core.errors import InstanceFailed, MergeConflict
 from ...core.status import Status
+from ...core.text import listed
 from ...workspace.folder import Snapshot
 from .. import teams
 from ..gathering import gather, gathered
@@ -58,8 +59,8 @@ class MemberJob(InstanceJob):
         except MergeConflict as conflict:
             if self.id in ids:
                 raise InstanceFailed(
-                    f"Its follow-up conflicts with teammates' work in {', '.join(conflict.files)}. "
-                    "send() it how to keep clear of theirs."
+                    f"Its follow-up conflicts with the run's work in {listed(conflict.files)}. "
+                    "send() it how to keep clear of that."
                 ) from None
         work, conflicts = await self.engine.folder.rebase(work, onto=onto)
         with self.record.transaction():

@@ -10,6 +10,7 @@ from ...core.state import Event, State
 from ...core.text import Json
 from ...core.work import Merged
 from ...store.record import Record
+from ..waiting import family
 
 _REMEMBERED_RUNS = 100
 
@@ -74,12 +75,15 @@ class Replay:
                 and (not event.data["cell"] or last_runs[event.data["cell"]] == event.data["run"])
             }
         )
+        # A run's merges take in the follow-ups of its instances.
+        replayed = self._reached.keys() & {id, self._record.state(id).parent}
         if nth > len(letters):
-            self._reached.pop(id, None)
+            for other in replayed:
+                del self._reached[other]
             return False
         self._record.append(id, "resent", {"text": text, "inbox": letters[nth - 1], **origin.marks})
-        if id in self._reached:
-            self._reached[id] = max(self._reached[id], letters[nth - 1])
+        for other in replayed:
+            self._reached[other] = max(self._reached[other], letters[nth - 1])
         return True
 
     def earlier_merge(
@@ -89,7 +93,7 @@ class Replay:
         self.merged_in(origin).add(state.id)
         if (reached := self._reached.get(state.id)) is None:
             return None
-        log = self._record.events([state.id], kinds=["inbox", "merged"])
+        log = self._record.events(family(self._record, [state.id]), kinds=["inbox", "merged"])
         for event in (event for event in log if event.seq > reached):
             if event.kind == "merged":
                 merged = msgspec.convert(event.data["merge"], Merged)

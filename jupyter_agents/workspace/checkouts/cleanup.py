@@ -121,7 +121,7 @@ class Cleaner:
             pairs += [pair for edited in shared for pair in edited.files.values()]
             entries = [
                 *(e for pair in pairs for e in pair),
-                *(e for r in receipts for e in (*r.taken.values(), *r.had.values())),
+                *(e for r in receipts for part in (r.taken, r.had, r.found) for e in part.values()),
             ]
             plain.collect(versions, filter(None, entries), before=time.time() - 3600)
         left = disk.size(plain.objects.folder)

@@ -19,6 +19,7 @@ class Note(Struct):
     branch: str | None  # its name, also while it does not exist
     released: bool = False
     written: set[str] = field(default_factory=set)  # the litter that a file tool wrote
+    combined: str | None = None  # of a run: its instances' work, without the user's own on top
     counted: tuple[str, ...] = ()  # the two trees whose difference `work.files` is
     # The rest describes the workspace, while there is one.
     worktree: str | None = None  # git's name for it

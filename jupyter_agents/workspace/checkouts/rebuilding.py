@@ -1,12 +1,13 @@
 """Putting work on another footing: on the project as it is now, or together with other work."""
 
+import time
 from collections.abc import Sequence
 
 from msgspec.structs import replace
 
 from ...core.errors import MergeConflict, Refused
 from ...core.text import listed
-from ...core.work import Work
+from ...core.work import Merged, Work
 from .. import notes
 from ..merging import lineage
 from ..merging.receipts import Receipt, standing, unmerged_base
@@ -17,8 +18,6 @@ from ..versions.stores import Stores
 from . import lifecycle, saving
 from .managed import Managed, held
 from .note import Note, note_path
-
-_MOST_OWN_COMMITS = 200
 
 
 def base_after(stores: Stores, snapshot: Snapshot, after: Sequence[Work]) -> str:
@@ -73,7 +72,7 @@ def _without(stores: Stores, version: str, merges: Sequence[Receipt]) -> tuple[s
         before, after = (unmerged_base(stores, receipt.base, merges[: count + n]) for n in (0, 1))
         edits, conflicts = three_way(objects, after, version, before)
         edits = {path: edits[path] for path in edits.keys() - conflicts}
-        moved.append(replace(receipt, taken=objects.entries(version, edits), had=edits))
+        moved.append(replace(receipt, taken=objects.entries(version, edits), had=edits, found={}))
         version = objects.derive(version, edits)
     return version, [replace(receipt, base=version) for receipt in moved]
 
@@ -84,7 +83,9 @@ def combine(stores: Stores, id: str, works: Sequence[Work]) -> Work:
         return Work(id, "in_place", path=str(stores.root))
     base, first = lineage.first_snapshot(stores, parts), parts[0]
     objects = stores.of(base).objects
-    head = objects.derive(lineage.join(stores, base, parts), {}, f"Work of {id}", parent=base)
+    head = combined = objects.derive(
+        lineage.join(stores, base, parts), {}, f"Work of {id}", parent=base
+    )
     with stores.lock(id):
         if note_path(stores.home, id).exists():
             managed = Managed.load(stores, id)
@@ -93,30 +94,49 @@ def combine(stores: Stores, id: str, works: Sequence[Work]) -> Work:
             head = _with_own_edits(managed, head)
             managed.shelve()
             managed.free()
+            _leave_branch_if_checked_out(managed, head)
         else:
             branch = refs.branch_for(id, None) if first.isolation == "worktree" else None
             work = Work(id, first.isolation, why=first.why, branch=branch, base=base)
             snapshot = Managed.load(stores, first.id).note.snapshot
             managed = Managed(stores, Note(work, snapshot, branch))
         managed.pin(head, on_branch=bool(managed.work.branch))
+        managed.note.combined = combined
         managed.update(base=base, head=head)
         return managed.record(head)
 
 
 def _with_own_edits(managed: Managed, combined: str) -> str:
     """What the user has done on the combined work's branch goes on top of its new version."""
-    objects, before = managed.store.objects, managed.head
-    for _ in range(_MOST_OWN_COMMITS):
-        if (parent := objects.commit(before).parent) in (None, managed.base):
-            break
-        before = parent
+    objects = managed.store.objects
+    before = managed.note.combined or managed.head
+    if objects.commit(before).parent != managed.base:
+        before = managed.base
     edits, conflicts = three_way(objects, before, combined, managed.head)
     if files := [managed.store.shown(path) for path in conflicts]:
         raise MergeConflict(f"Your edits on its branch conflict in {listed(files)}.", files)
     return objects.derive(combined, edits, "Edits by hand") if edits else combined
 
 
-def hand_over(stores: Stores, work: Work, to: str) -> tuple[Work, list[str]]:
-    """What is unmerged of some work, as another's, on the project as it is now."""
-    rest = work.base and unmerged_base(stores, work.base, standing(stores, work.id))
-    return rebase(stores, combine(stores, to, [replace(work, base=rest)]), None)
+def _leave_branch_if_checked_out(managed: Managed, head: str) -> None:
+    """Moved under the user's checkout, it would make their next commit take the news back."""
+    branch = managed.git and refs.branches(managed.git).get(managed.work.branch or "")
+    if branch and branch.worktree:
+        managed.note.branch = refs.branch_for(managed.id, head[:7])
+        managed.update(branch=managed.note.branch)
+
+
+def hand_over(stores: Stores, work: Work, to: str) -> tuple[Work, list[str], Merged]:
+    """What is unmerged of some work, as another's, on the project as it is now.
+
+    Returns that, its conflicts, and the merge that the work counts as once the other is merged.
+    """
+    assert work.base
+    rest = unmerged_base(stores, work.base, standing(stores, work.id))
+    store = stores.of(rest)
+    changes = store.objects.changes(rest, work.head)
+    had, taken = ({path: pair[side] for path, pair in changes.items()} for side in (0, 1))
+    key = str(time.time_ns())
+    receipt = Receipt(work.id, key, work.base, taken, store.prefix, {}, None, True, had, heir=to)
+    notes.save(receipt.path(stores.home), receipt)
+    return *rebase(stores, combine(stores, to, [replace(work, base=rest)]), None), receipt.merged()

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from itertools import groupby
 from typing import NamedTuple
 
@@ -12,12 +12,12 @@ from ...core.errors import Error, MergeConflict, Overlap, Refused, unknown
 from ...core.text import listed
 from ...core.work import Merged, Work
 from .. import disk
-from ..versions.objects import Changes
+from ..versions.objects import Changes, Entry, Objects
 from ..versions.store import Store
 from ..versions.stores import Stores
 from .destination import Destination
 from .landing import project_lock
-from .lineage import steps_in
+from .order import OutOfOrder, refuse_overtaking
 from .receipts import Receipt, standing, unmerged_base
 from .renames import renames
 from .threeway import merge_entry, unresolved
@@ -38,12 +38,8 @@ class _Part(NamedTuple):
     theirs: str
 
 
-class _OutOfOrder(Exception):
-    pass
-
-
 def merge_all(
-    stores: Stores, items: Sequence[Wanted], *, commit: bool, pending: Collection[str]
+    stores: Stores, items: Sequence[Wanted], *, commit: bool, pending: Sequence[Work]
 ) -> list[Merged | Error]:
     """`pending` are the instances that these come after, and that may yet be merged."""
     results: list[Merged | Error] = []
@@ -51,14 +47,16 @@ def merge_all(
         for _, group in groupby(items, lambda item: stores.of(item.work.base)):
             series = list(group)
             try:
-                results += _merge_series(stores, series, commit, set(pending))
+                results += _merge_series(
+                    stores, series, commit, {work.id: work for work in pending}
+                )
             except Refused as error:
                 results += [error] * len(series)
     return results
 
 
 def _merge_series(
-    stores: Stores, items: Sequence[Wanted], commit: bool, pending: set[str]
+    stores: Stores, items: Sequence[Wanted], commit: bool, pending: dict[str, Work]
 ) -> list[Merged | Error]:
     store = stores.of(items[0].work.base)
     parts = [_part(stores, store, item) for item in items]
@@ -74,14 +72,16 @@ def _merge_series(
             results[index] = part
             continue
         try:
-            _refuse_overtaking(stores, part.receipt, pending)
+            refuse_overtaking(stores, part.receipt, pending.values())
             message = f"{item.message}\n\n{part.receipt.trailer}"
+            before = destination.version
             made = destination.take(part.base, part.theirs, message)
-            receipts[index] = replace(part.receipt, commit=made)
-            pending.discard(item.work.id)
+            found = _found(store.objects, part.receipt, before, destination.version)
+            receipts[index] = replace(part.receipt, commit=made, found=found)
+            pending.pop(item.work.id, None)
         except (Overlap, MergeConflict) as error:
             results[index] = _explained(error, committing=bool(destination.git))
-        except _OutOfOrder as error:
+        except OutOfOrder as error:
             results[index] = Refused(str(error))
     steps = destination.files()
     receipts = {i: replace(r, files=s) for (i, r), s in zip(receipts.items(), steps, strict=True)}
@@ -90,21 +90,16 @@ def _merge_series(
     return [results[index] for index in range(len(items))]
 
 
-def _refuse_overtaking(stores: Stores, receipt: Receipt, pending: set[str]) -> None:
-    """Merged first, a change to what another added would do nothing, and so be lost."""
-    store = stores.of(receipt.base)
-    objects = store.objects
-    for step in (s for s in steps_in(objects, receipt.base) if s.id in pending):
-        merged = {path for earlier in standing(stores, step.id) for path in earlier.taken}
-        for path, (old, new) in objects.changes(step.base, step.head).items():
-            if path in receipt.taken and path not in merged:
-                ours = receipt.taken[path]
-                without, apart = merge_entry(objects, path, (new, ours, old))
-                if not apart or merge_entry(objects, path, (old, without, new)) != (ours, True):
-                    raise _OutOfOrder(
-                        f"{receipt.id} changes what {step.id} did in {store.shown(path)}, and that "
-                        "is not merged. Merge or discard that instance first."
-                    )
+def _found(objects: Objects, receipt: Receipt, before: str, after: str) -> dict[str, Entry | None]:
+    """The files of which the merge brought less than the instance changed, less what it brought."""
+    old, new = (objects.entries(version, receipt.taken) for version in (before, after))
+    found = {}
+    for path, taken in receipt.taken.items():
+        if old[path] != receipt.had[path] and bool(old[path]) == bool(taken):
+            rest, apart = merge_entry(objects, path, (new[path], taken, old[path]))
+            if apart and rest != receipt.had[path]:
+                found[path] = rest
+    return found
 
 
 def _explained(error: Overlap | MergeConflict, *, committing: bool) -> Error:

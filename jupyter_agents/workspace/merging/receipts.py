@@ -17,7 +17,7 @@ from ..versions.snapshot import capture
 from ..versions.stores import Stores
 from . import traces
 from .renames import renames
-from .threeway import merge_entry
+from .threeway import merge_entry, three_way
 
 
 class Receipt(Struct, frozen=True):
@@ -30,6 +30,8 @@ class Receipt(Struct, frozen=True):
     commit: str | None
     complete: bool
     had: dict[str, Entry | None] = {}  # what `taken` changed: the base, with earlier merges
+    found: dict[str, Entry | None] = {}  # `had`, with the part that the project had already
+    heir: str | None = None  # the instance that took the work over, and whose merge this stands for
 
     @property
     def trailer(self) -> str:
@@ -77,19 +79,16 @@ def standing(stores: Stores, id: str, trusted: Iterable[Merged] = ()) -> list[Re
 
 def _without_lapsed(stores: Stores, receipt: Receipt, later: Sequence[Receipt]) -> Receipt:
     """A change that the project already had counts as merged only while it has it."""
-    paths = receipt.taken.keys() - receipt.files.keys() - {p for r in later for p in r.taken}
-    if not paths:
-        return receipt
-    with suppress(Refused):  # its base is no longer stored
-        store = stores.of(receipt.base)
-        before = store.objects.entries(receipt.base, paths) | receipt.had
-        lapsed = {
-            path
-            for path, now in store.hash(store.top, paths, receipt.base).items()
-            if traces.has(store.objects, path, now, before[path], receipt.taken[path]) is False
-        }
-        taken = {path: entry for path, entry in receipt.taken.items() if path not in lapsed}
-        return replace(receipt, taken=taken, complete=receipt.complete and not lapsed)
+    if paths := receipt.found.keys() - {path for other in later for path in other.taken}:
+        with suppress(Refused):  # its base is no longer stored
+            store, taken = stores.of(receipt.base), dict(receipt.taken)
+            for path, now in store.hash(store.top, paths, receipt.base).items():
+                had, found = receipt.had[path], receipt.found[path]
+                if traces.has(store.objects, path, now, had, found) is False:
+                    rest, apart = merge_entry(store.objects, path, (found, taken[path], had))
+                    taken[path] = rest if apart else had
+            if taken != receipt.taken:
+                return replace(receipt, taken=taken, complete=False)
     return receipt
 
 
@@ -102,13 +101,27 @@ def _is_replaced(stores: Stores, receipt: Receipt, later: Sequence[Receipt]) -> 
 
 
 def _stands(stores: Stores, receipt: Receipt) -> bool:
+    if receipt.heir:
+        return any(merge.complete for merge in standing(stores, receipt.heir))
     if receipt.commit:
         with suppress(Refused):  # git no longer has the commit, so only the files can tell
             if traces.in_history(stores.git, receipt.commit, receipt.trailer):
                 return True
             found = _in_files(stores, receipt)  # `git reset --soft` leaves it there
             return True in found and False not in found
-    return not receipt.files or left_a_trace(stores, receipt)
+    return not receipt.files or left_a_trace(stores, receipt) or _is_overwritten(stores, receipt)
+
+
+def _is_overwritten(stores: Stores, receipt: Receipt) -> bool:
+    """Whether it was other instances' merges, and not the user, that took all of it out."""
+    objects, left = exact_store(stores, receipt.prefix).objects, dict(receipt.files)
+    for file in (file for file in stores.home.glob("merges/*/*.json") if file.stem > receipt.key):
+        if (other := notes.load(file, Receipt)) and other.id != receipt.id:
+            shared = left.keys() & other.files.keys()
+            met = {p for p in shared if traces.has(objects, p, other.files[p][0], *left[p])}
+            if met and _stands(stores, other):
+                left = {path: pair for path, pair in left.items() if path not in met}
+    return not left
 
 
 def left_a_trace(stores: Stores, receipt: Receipt) -> bool:
@@ -147,10 +160,13 @@ def _replayed(stores: Stores, base: str, receipts: Iterable[Receipt]) -> Edits:
     now: dict[str, Entry | None] = {}
     for receipt in (receipt for receipt in receipts if receipt.base == base):
         now = objects.entries(base, receipt.taken) | now
-        for path, taken in receipt.taken.items():
-            sides = receipt.had.get(path, now[path]), now[path], taken
-            entry, apart = merge_entry(objects, path, sides)
-            now[path] = entry if apart else taken
+        edits = receipt.taken
+        if any(now[path] != entry for path, entry in receipt.had.items()):
+            ours = objects.derive(base, now)
+            before, after = (objects.derive(ours, side) for side in (receipt.had, receipt.taken))
+            merged, conflicts = three_way(objects, before, ours, after)
+            edits = {**merged, **{path: edits[path] for path in conflicts if path in edits}}
+        now |= edits
     return now
 
 

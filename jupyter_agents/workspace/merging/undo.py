@@ -20,6 +20,8 @@ def undo(stores: Stores, merged: Merged, or_in_files: bool) -> None:
         if not (receipt := receipt_for(stores.home, merged)):
             advice = f" `git revert {merged.commit[:12]}` still works." if merged.commit else ""
             raise Refused(f"This merge was undone already, or is too old to undo.{advice}")
+        if receipt.heir:
+            raise Refused(f"Its work was merged as {receipt.heir}. Undo that instance's merge.")
         changed = None
         if receipt.commit:
             with suppress(Refused) if or_in_files else nullcontext():
