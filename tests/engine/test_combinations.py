@@ -328,3 +328,21 @@ def test_work_that_takes_back_an_unmerged_follow_up_waits_for_it(project):
     for attempt in (second.merge, second.resolve):
         with pytest.raises(ja.Refused, match=first.id):
             attempt()
+
+
+def test_a_shared_instance_is_not_called_discarded_while_its_edits_are_elsewhere(
+    project, model, repo
+):
+    model.on("Add", [write_file("new.txt", "New.\n")])
+    job = project.spawn("Add", isolation="shared", path_scope="new.txt").wait()
+    moved = (repo / "new.txt").rename(repo / "moved.txt")
+    with pytest.raises(ja.Refused, match=r"in moved\.txt"):
+        job.discard()
+    moved.rename(repo / "new.txt")
+    git(repo, "switch", "-c", "keep")
+    commit(repo, {"new.txt": "New.\n"})
+    git(repo, "switch", "main")
+    with pytest.raises(ja.Refused, match="branch keep"):
+        job.discard()
+    git(repo, "switch", "keep")
+    assert job.discard().status == "discarded" and not (repo / "new.txt").exists()

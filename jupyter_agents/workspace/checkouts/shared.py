@@ -16,7 +16,10 @@ from ..merging.landing import project_lock
 from ..merging.patch import deltas
 from ..merging.threeway import merge_entry
 from ..merging.undo import change_files, revert_files
+from ..versions import refs
+from ..versions.git_store import GitStore
 from ..versions.objects import Entry
+from ..versions.snapshot import capture
 from ..versions.stores import Stores
 from .note import KEPT_DAYS
 
@@ -72,6 +75,8 @@ class SharedEdits:
         self.save()
         with project_lock(self._stores):
             edited = notes.load(self._path, Edited) or Edited()
+            if place := self._elsewhere(edited):
+                raise Refused(f"Nothing was undone: its edits are now {place}, and try again.")
             revert_files(self._stores, "", edited.files)
             notes.save(self._undone, edited)
             self._path.unlink(missing_ok=True)
@@ -96,6 +101,27 @@ class SharedEdits:
         """Whether the project still has the edits, however much it was edited since."""
         files = (notes.load(self._path, Edited) or Edited()).files
         return any(self._read(path) != before for path, (before, _) in files.items())
+
+    def _elsewhere(self, edited: Edited) -> str | None:
+        """Where the user has taken the edits, if out of an undo's reach."""
+        stores = self._stores
+        made = {path: new for path, (old, new) in edited.files.items() if new and new != old}
+        gone = {p: new for p, new in made.items() if self._read(p) == edited.files[p][0]}
+        if not gone:
+            return None
+        store = stores.plain if stores.why_not_git() else stores.git
+        added = {new.oid for path, new in gone.items() if not edited.files[path][0]}
+        files = store.objects.listing(capture(store).version) if added else {}
+        for path, entry in files.items():
+            if entry.oid in added and store.objects.read(entry.oid).strip():
+                return f"in {store.shown(path)}. Move that back or delete it"
+        if gone == made and isinstance(store, GitStore):
+            wanted = {store.prefix + path: entry for path, entry in made.items()}
+            for name, branch in refs.branches(store).items():
+                other = not branch.current and not name.startswith(refs.OURS)
+                if other and store.objects.entries(branch.tip, wanted) == wanted:
+                    return f"on the branch {name}. Switch to it"
+        return None
 
     def _read(self, path: str) -> Entry | None:
         return self._store.objects.add(disk.read(self._store.top, path))
