@@ -89,6 +89,7 @@ def test_cleaning_takes_old_and_merged_branches_of_ours_only(desk, repo, wait_da
         "mine",
     ]
     assert Path(dirty.path, "a.py").read_text() == "uncommitted"
+    assert cleaned.id == old.id
     assert desk.merge(cleaned, "Late").files == ("0.py",)
 
 
