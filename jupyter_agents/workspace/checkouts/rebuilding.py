@@ -1,6 +1,5 @@
 """Putting work on another footing: on the project as it is now, or together with other work."""
 
-import time
 from collections.abc import Sequence
 
 from msgspec.structs import replace
@@ -10,7 +9,7 @@ from ...core.text import listed
 from ...core.work import Merged, Work
 from .. import notes
 from ..merging import lineage
-from ..merging.receipts import Receipt, standing, unmerged_base
+from ..merging.receipts import Receipt, draft, standing, unmerged_base
 from ..merging.threeway import three_way
 from ..versions import refs
 from ..versions.snapshot import Snapshot, capture
@@ -135,8 +134,6 @@ def hand_over(stores: Stores, work: Work, to: str) -> tuple[Work, list[str], Mer
     rest = unmerged_base(stores, work.base, standing(stores, work.id))
     store = stores.of(rest)
     changes = store.objects.changes(rest, work.head)
-    had, taken = ({path: pair[side] for path, pair in changes.items()} for side in (0, 1))
-    key = str(time.time_ns())
-    receipt = Receipt(work.id, key, work.base, taken, store.prefix, {}, None, True, had, heir=to)
+    receipt = replace(draft(work.id, work.base, store.prefix, changes, complete=True), heir=to)
     notes.save(receipt.path(stores.home), receipt)
     return *rebase(stores, combine(stores, to, [replace(work, base=rest)]), None), receipt.merged()

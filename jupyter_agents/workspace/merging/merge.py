@@ -1,7 +1,6 @@
 """Bringing instances' work into the project."""
 
 import os
-import time
 from collections.abc import Sequence
 from itertools import groupby
 from typing import NamedTuple
@@ -17,8 +16,8 @@ from ..versions.store import Store
 from ..versions.stores import Stores
 from .destination import Destination
 from .landing import project_lock
-from .order import OutOfOrder, refuse_overtaking
-from .receipts import Receipt, standing, unmerged_base
+from .order import overtaking
+from .receipts import Receipt, draft, standing, unmerged_base
 from .renames import renames
 from .threeway import merge_entry, unresolved
 
@@ -71,8 +70,10 @@ def _merge_series(
         if not isinstance(part, _Part):
             results[index] = part
             continue
+        if refusal := overtaking(stores, part.receipt, pending.values()):
+            results[index] = refusal
+            continue
         try:
-            refuse_overtaking(stores, part.receipt, pending.values())
             message = f"{item.message}\n\n{part.receipt.trailer}"
             before = destination.version
             made = destination.take(part.base, part.theirs, message)
@@ -81,8 +82,6 @@ def _merge_series(
             pending.pop(item.work.id, None)
         except (Overlap, MergeConflict) as error:
             results[index] = _explained(error, committing=bool(destination.git))
-        except OutOfOrder as error:
-            results[index] = Refused(str(error))
     steps = destination.files()
     receipts = {i: replace(r, files=s) for (i, r), s in zip(receipts.items(), steps, strict=True)}
     destination.land(steps, list(receipts.values()))
@@ -133,11 +132,10 @@ def _part(stores: Stores, store: Store, item: Wanted) -> _Part | Merged | Error:
     if files := [store.shown(path) for path in unresolved(objects, chosen)]:
         advice = "Call resolve() again."
         return MergeConflict(f"{work.id} left conflict markers in {listed(files)}. {advice}", files)
-    taken = {path: new for path, (_, new) in chosen.items()}
     complete = len(chosen) == len(changes)
-    had, key = {path: old for path, (old, _) in chosen.items()}, str(time.time_ns())
-    receipt = Receipt(work.id, key, work.base, taken, store.prefix, {}, None, complete, had)
-    return _Part(receipt, base, work.head or work.base if complete else objects.derive(base, taken))
+    receipt = draft(work.id, work.base, store.prefix, chosen, complete=complete)
+    theirs = (work.head or work.base) if complete else objects.derive(base, receipt.taken)
+    return _Part(receipt, base, theirs)
 
 
 def _chosen(store: Store, work: Work, changes: Changes, paths: Sequence[str]) -> Changes:

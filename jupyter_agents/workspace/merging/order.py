@@ -12,11 +12,7 @@ from .receipts import Receipt, standing, unmerged_base
 from .threeway import merge_entry
 
 
-class OutOfOrder(Exception):
-    pass
-
-
-def refuse_overtaking(stores: Stores, receipt: Receipt, earlier: Iterable[Work]) -> None:
+def overtaking(stores: Stores, receipt: Receipt, earlier: Iterable[Work]) -> Refused | None:
     """Merged first, a change to what another added would do nothing, and so be lost."""
     store = stores.of(receipt.base)
     held = {step.id: step.head for step in steps_in(store.objects, receipt.base)}
@@ -24,10 +20,11 @@ def refuse_overtaking(stores: Stores, receipt: Receipt, earlier: Iterable[Work])
         with suppress(Refused):  # it is no longer stored, and so will not be merged
             for head in {work.head, held.get(work.id, work.head)}:
                 if path := _overtaken(stores, receipt, work, head):
-                    raise OutOfOrder(
+                    return Refused(
                         f"{receipt.id} changes what {work.id} did in {store.shown(path)}, and that "
                         "is not merged. Merge or discard that instance first."
                     )
+    return None
 
 
 def _overtaken(stores: Stores, receipt: Receipt, work: Work, head: str | None) -> str | None:

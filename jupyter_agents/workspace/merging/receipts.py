@@ -1,5 +1,6 @@
 """What each merge did, kept for undoing it and for telling what is left to merge."""
 
+import time
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -11,7 +12,7 @@ from ...core.errors import Refused
 from ...core.text import encodable
 from ...core.work import Merged
 from .. import disk, notes
-from ..versions.objects import Edits, Entry
+from ..versions.objects import Changes, Edits, Entry
 from ..versions.plain_store import PlainStore
 from ..versions.snapshot import capture
 from ..versions.stores import Stores
@@ -44,6 +45,12 @@ class Receipt(Struct, frozen=True):
     def merged(self) -> Merged:
         files = tuple(encodable(path.removeprefix(self.prefix)) for path in sorted(self.files))
         return Merged(self.commit, files, self.complete, {"id": self.id, "key": self.key})
+
+
+def draft(id: str, base: str, prefix: str, changes: Changes, *, complete: bool) -> Receipt:
+    """The receipt for changes that have not landed yet."""
+    had, taken = ({path: pair[side] for path, pair in changes.items()} for side in (0, 1))
+    return Receipt(id, str(time.time_ns()), base, taken, prefix, {}, None, complete, had)
 
 
 def receipts_of(home: Path, id: str) -> list[Receipt]:
@@ -94,9 +101,11 @@ def _without_lapsed(stores: Stores, receipt: Receipt, later: Sequence[Receipt]) 
 
 def _is_replaced(stores: Stores, receipt: Receipt, later: Sequence[Receipt]) -> bool:
     """Whether follow-ups left nothing of it to look for."""
+    if not later:
+        return False
     with suppress(Refused):  # its base is no longer stored
-        with_it = later and _replayed(stores, receipt.base, [receipt, *later])
-        return bool(later) and with_it == _replayed(stores, receipt.base, later)
+        with_it = _replayed(stores, receipt.base, [receipt, *later])
+        return with_it == _replayed(stores, receipt.base, later)
     return {path for other in later for path in other.files} >= receipt.files.keys()
 
 
